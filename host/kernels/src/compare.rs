@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use sluicebox_packets::{Column, Layout};
+use sluicebox_packets::{Column, Layout, short_bytes};
 
 use crate::SortKey;
 
@@ -86,23 +86,6 @@ macro_rules! by_layout {
     };
 }
 pub(crate) use by_layout;
-
-/// The first `length` bytes (at most 16) from `start`, little-endian, padded with zeros.
-#[inline(always)]
-pub(crate) fn short_bytes(data: &[u8], start: usize, length: usize) -> u128 {
-    const MASKS: [u128; 17] = {
-        let (mut masks, mut length) = ([u128::MAX; 17], 0);
-        while length < 16 {
-            masks[length] = (1 << (8 * length)) - 1;
-            length += 1;
-        }
-        masks
-    };
-    match data.get(start..).and_then(<[u8]>::first_chunk) {
-        Some(bytes) => u128::from_le_bytes(*bytes) & MASKS[length],
-        None => data.iter().skip(start).take(length).rev().fold(0, |word, &byte| word << 8 | u128::from(byte)),
-    }
-}
 
 /// Compares one value of each of two inlined columns of one layout.
 pub(crate) fn compare(a: &Column, row_a: usize, b: &Column, row_b: usize) -> Ordering {

@@ -17,7 +17,7 @@ pub mod system;
 
 pub use batch::Batch;
 pub use buffer::Buffer;
-pub use column::{Column, Layout, NO_ROW, Nulls};
+pub use column::{Column, Layout, NO_ROW, Nulls, short_bytes};
 pub use packet::Packet;
 pub use pool::{Charge, Pool, Usage};
 pub use scratch::Scratch;

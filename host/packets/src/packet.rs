@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
-use crate::spill::{Encoded, SpillFile};
+use crate::spill::{Encoded, Spilled};
 use crate::{Batch, Charge, Column, Pool, Result};
 
 /// A batch that its pool may spill. Cloning shares it.
@@ -36,7 +36,7 @@ struct Stored {
 
 enum Place {
     Memory(Compressed),
-    Disk(SpillFile),
+    Disk(Spilled),
 }
 
 struct Compressed {
@@ -107,9 +107,9 @@ impl Packet {
         // No lock is held here, because decoding charges the pool, which may spill any packet.
         let batch = match &stored.place {
             Place::Memory(Compressed { bytes, .. }) => stored.encoded.decode(&cell.pool, bytes)?,
-            Place::Disk(file) => {
-                let _charge = cell.pool.charge(file.len())?;
-                stored.encoded.decode(&cell.pool, &file.read()?)?
+            Place::Disk(spilled) => {
+                let _charge = cell.pool.charge(spilled.len())?;
+                stored.encoded.decode(&cell.pool, &spilled.read()?)?
             }
         };
         cell.make_resident(batch.clone());
@@ -144,7 +144,7 @@ impl Cell {
     pub fn write_out(&self) -> Result {
         let Some(stored) = self.state.lock().stored.clone() else { return Ok(()) };
         if let Place::Memory(Compressed { bytes, .. }) = &stored.place {
-            let place = Place::Disk(SpillFile::write(&self.pool, bytes)?);
+            let place = Place::Disk(Spilled::write(&self.pool, bytes)?);
             self.state.lock().stored = Some(Arc::new(Stored { encoded: stored.encoded.clone(), place }));
         }
         Ok(())

@@ -4,12 +4,13 @@
 //! idle longest, and writes compressed ones to disk, until it fits or nothing is left to give way.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
 use crate::packet::Cell;
+use crate::spill::SpillFile;
 use crate::{Error, Result, Scratch, system};
 
 /// One run's memory. Cloning shares it.
@@ -25,6 +26,7 @@ pub(crate) struct Shared {
     trim: Option<fn()>,
     pub resident: Queue,
     pub compressed: Queue,
+    pub idle_spill_files: Mutex<Vec<Arc<SpillFile>>>,
     pub scratch: Arc<Scratch>,
     pub counters: Counters,
 }
@@ -38,7 +40,7 @@ pub(crate) struct Counters {
     pub evicted_bytes: AtomicUsize,
     peak_demand: AtomicUsize,
     was_short: AtomicBool,
-    pub files_made: AtomicU64,
+    pub has_spilled: AtomicBool,
 }
 
 /// What a run has used so far.
@@ -97,6 +99,7 @@ impl Pool {
             trim,
             resident: Queue::default(),
             compressed: Queue::default(),
+            idle_spill_files: Mutex::default(),
             scratch,
             counters: Counters::default(),
         }))
@@ -117,7 +120,7 @@ impl Pool {
             compressed: counters.compressed_bytes.load(Relaxed),
             spilled: self.0.scratch.bytes(),
             peak_spilled: self.0.scratch.peak_bytes(),
-            has_spilled: counters.files_made.load(Relaxed) > 0,
+            has_spilled: counters.has_spilled.load(Relaxed),
             was_short: counters.was_short.load(Relaxed),
         }
     }

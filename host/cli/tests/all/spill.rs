@@ -113,13 +113,14 @@ fn a_full_disk_is_an_error_that_changes_nothing() {
             "its temp-disk limit",
         );
     }
-    // A limit on the size of files has the kernel refuse writes, as a full disk does: first a spill file's, then the output's.
-    for (blocks, says) in [(4, "cannot use the temporary folder"), (5000, "cannot write"), (25_000, "cannot write")] {
+    // A limit on the size of files has the kernel refuse writes, as a full disk does.
+    let (spilling, writing) = (("32MB", "cannot use the temporary folder"), ("512MB", "cannot write"));
+    for (blocks, (memory, says)) in [(4, spilling), (5000, spilling), (5000, writing), (25_000, writing)] {
         let mut shell = folder.command_for("sh");
         shell
             .args(["-c", &format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$@\""), "sh"])
             .arg(folder.command().get_program());
-        expect(Outcome::of(shell.args(["run", "flow.yaml"]).args(BUDGET)), says);
+        expect(Outcome::of(shell.args(["run", "flow.yaml", "--temp-dir", "scratch", "--memory", memory])), says);
     }
 }
 

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use foldhash::fast::RandomState;
 use sluicebox_packets::system::prefetch;
-use sluicebox_packets::{Column, Layout};
+use sluicebox_packets::{Column, Layout, short_bytes};
 
-use crate::compare::{Ordinal, by_layout, short_bytes};
+use crate::compare::{Ordinal, by_layout};
 
 /// Packed text has its length in the last byte of its last word. Two other values of that byte mark long text and null.
 pub(super) const LONGEST_PACKED: usize = 39;

@@ -7,9 +7,9 @@
 use std::ops::Range;
 
 use sluicebox_packets::system::keep_bits;
-use sluicebox_packets::{Column, Layout};
+use sluicebox_packets::{Column, Layout, short_bytes};
 
-use crate::compare::{Ordinal, by_layout, short_bytes};
+use crate::compare::{Ordinal, by_layout};
 
 /// The bytes that sorting needs for each row, beside the keys.
 pub(super) const BYTES_PER_ROW: usize = 24;

@@ -3,6 +3,7 @@
 mod gather;
 mod large;
 mod nulls;
+mod short;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -10,6 +11,7 @@ use std::ops::Range;
 use bytemuck::Pod;
 pub(crate) use large::LargeValues;
 pub use nulls::Nulls;
+pub use short::short_bytes;
 
 use crate::{Buffer, Error, Pool, Result};
 

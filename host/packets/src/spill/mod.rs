@@ -1,15 +1,17 @@
 //! The compressed form of a batch.
 //!
-//! Numbers are bit-packed, which is several times quicker than LZ4 and much smaller on real columns. Text, and numbers
-//! that do not pack, go through LZ4. The description stays in memory; only the bytes are ever written to disk.
+//! Numbers are bit-packed, which is several times quicker than LZ4 and much smaller on real columns. Short text with few
+//! values is coded. The rest goes through LZ4. The description stays in memory; only the bytes are ever written to disk.
 
 mod bits;
+mod codes;
 mod file;
 
 use std::ops::Range;
 
 use bits::Packed;
-pub(crate) use file::SpillFile;
+use codes::Coded;
+pub(crate) use file::{SpillFile, Spilled};
 
 use crate::column::LargeValues;
 use crate::{Batch, Column, Layout, Nulls, Pool, Result};
@@ -36,11 +38,15 @@ enum EncodedValues {
     },
     Raw(Block),
     Variable {
-        lengths: Packed,
-        data: Block,
+        text: EncodedText,
         longest: usize,
         large: LargeValues,
     },
+}
+
+enum EncodedText {
+    Coded(Coded),
+    Plain { lengths: Packed, data: Block },
 }
 
 /// LZ4 bytes.
@@ -101,14 +107,11 @@ fn encode_values(column: &Column, out: &mut Vec<u8>) -> EncodedValues {
                 .map(EncodedValues::Integers)
         }
         Layout::F64 => encode_doubles(column.values(), out),
-        Layout::Variable => {
-            let lengths =
-                column.offsets().iter().zip(&column.offsets()[1..]).map(|(start, end)| i64::from(end - start));
-            Packed::pack(lengths, out).map(|lengths| {
-                let data = Block::compress(&column.values()[column.data_range()], out);
-                EncodedValues::Variable { lengths, data, longest: column.longest(), large: column.large() }
-            })
-        }
+        Layout::Variable => EncodedText::encode(column, out).map(|text| EncodedValues::Variable {
+            text,
+            longest: column.longest(),
+            large: column.large(),
+        }),
     };
     packed.unwrap_or_else(|| EncodedValues::Raw(Block::compress(column.values(), out)))
 }
@@ -144,14 +147,35 @@ impl EncodedColumn {
                 Column::fixed(pool, self.layout, values, nulls)
             }
             EncodedValues::Raw(block) => Column::from_bytes(pool, self.layout, &block.decompress(stored), nulls),
-            EncodedValues::Variable { lengths, data, longest, large } => {
+            EncodedValues::Variable { text, longest, large } => {
+                let (offsets, data) = text.decode(stored, rows);
+                Column::from_variable_parts(pool, offsets, data, nulls, *longest, large.clone())
+            }
+        }
+    }
+}
+
+impl EncodedText {
+    fn encode(column: &Column, out: &mut Vec<u8>) -> Option<Self> {
+        if let Some(coded) = Coded::encode(column, out) {
+            return Some(Self::Coded(coded));
+        }
+        let lengths = column.offsets().iter().zip(&column.offsets()[1..]).map(|(start, end)| i64::from(end - start));
+        let lengths = Packed::pack(lengths, out)?;
+        Some(Self::Plain { lengths, data: Block::compress(&column.values()[column.data_range()], out) })
+    }
+
+    fn decode(&self, stored: &[u8], rows: usize) -> (Vec<u32>, Vec<u8>) {
+        match self {
+            Self::Coded(coded) => coded.decode(stored, rows),
+            Self::Plain { lengths, data } => {
                 let (mut offsets, mut end) = (Vec::with_capacity(rows + 1), 0);
                 offsets.push(0);
                 offsets.extend(lengths.unpack(stored, rows).map(|length| {
                     end += length as u32;
                     end
                 }));
-                Column::from_variable_parts(pool, offsets, data.decompress(stored), nulls, *longest, large.clone())
+                (offsets, data.decompress(stored))
             }
         }
     }
@@ -169,7 +193,7 @@ mod tests {
         let pool = Pool::new(1 << 30, Arc::new(Scratch::new(std::env::temp_dir())), None);
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..300 {
-            let rows = random.usize(1..200);
+            let rows = random.usize(1..2000);
             let spread = random.u32(0..64);
             let null_flags: Vec<bool> = (0..rows).map(|_| random.u32(..64) < spread / 8).collect();
             let nulls = Nulls::from_fn(rows, |row| !null_flags[row]);
@@ -179,7 +203,19 @@ mod tests {
                 integers.iter().map(|&value| if value % 97 == 1 { odd } else { (value % 99_999) as f64 / 100.0 * 3.0 });
             let offsets: Vec<u32> = (0..=rows as u32).map(|row| row * spread / 7).collect();
             let data: Vec<u8> = (0..offsets[rows]).map(|_| random.u8(b'a'..b'e')).collect();
+            let label = |value: &i64| format!("{}{}", value / 3, "\0".repeat(value.unsigned_abs() as usize % 3 * 7));
+            let labels: Vec<String> = integers.iter().map(label).collect();
+            let ends = labels.iter().scan(0, |end, label| {
+                *end += label.len() as u32;
+                Some(*end)
+            });
             let columns = [
+                Column::variable(
+                    &pool,
+                    [0].into_iter().chain(ends).collect(),
+                    labels.concat().as_bytes(),
+                    nulls.clone(),
+                ),
                 Column::fixed(&pool, Layout::I64, integers.clone(), nulls.clone()),
                 Column::fixed(&pool, Layout::I16, integers.iter().map(|&value| value as i16).collect(), nulls.clone()),
                 Column::fixed(&pool, Layout::I128, integers.iter().map(|&value| i128::from(value) * 9).collect(), None),
@@ -189,7 +225,7 @@ mod tests {
             let batch = Batch::new(rows, columns.map(Result::ok).to_vec()).slice(random.usize(..rows)..rows);
             let (encoded, bytes) = Encoded::encode(&batch);
             let decoded = encoded.decode(&pool, &bytes).unwrap();
-            for position in 0..5 {
+            for position in 0..6 {
                 let content = |batch: &Batch| {
                     let (offsets, data) = batch.column(position).compact_parts();
                     (
