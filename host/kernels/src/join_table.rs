@@ -2,10 +2,10 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use sluicebox_packets::{Batch, Charge, Column, Layout, NO_ROW, Packet, Pool, Result};
+use sluicebox_packets::{Batch, Charge, Column, NO_ROW, Packet, Pool, Result};
 
 use crate::KeyIndex;
-use crate::compare::{Ordinal, by_layout};
+use crate::dense_keys::{DenseKeys, KeyRange};
 
 /// Rows that can be found by key, from any number of threads.
 pub struct JoinTable {
@@ -19,11 +19,7 @@ pub struct JoinTable {
 
 enum Lookup {
     Hashed(KeyIndex),
-    /// For one key column of closely spaced numbers: each one's key number, at its distance from the least.
-    Direct {
-        least: u64,
-        numbers: Vec<u32>,
-    },
+    Dense(DenseKeys),
 }
 
 struct Repeats {
@@ -34,7 +30,7 @@ struct Repeats {
 impl JoinTable {
     /// About the most memory that a table of these packets would take.
     pub fn bytes_needed(packets: &[Packet], keys: &[usize]) -> Result<usize> {
-        let (mut column_bytes, mut key_bytes, mut long_text, mut range) = (Vec::new(), 0, 0, Some((u64::MAX, 0)));
+        let (mut column_bytes, mut key_bytes, mut long_text, mut range) = (Vec::new(), 0, 0, Some(KeyRange::EMPTY));
         for packet in packets {
             let batch = packet.load()?;
             column_bytes.resize(batch.columns().len(), 0);
@@ -45,11 +41,10 @@ impl JoinTable {
             let keys: Vec<Column> = keys.iter().map(|&key| batch.column(key).clone()).collect();
             key_bytes = KeyIndex::bytes_per_key(&keys).max(key_bytes);
             long_text += keys.iter().map(KeyIndex::long_text_bytes).sum::<usize>();
-            range =
-                range.zip(integer_range(&keys)).map(|((least, most), (low, high))| (least.min(low), most.max(high)));
+            range = range.and_then(|range| range.with(&keys));
         }
         let rows: usize = packets.iter().map(Packet::rows).sum();
-        let lookup = dense_span(range, rows).map_or(rows * key_bytes + long_text, |(_, span)| span * 4);
+        let lookup = range.and_then(|range| range.dense_bytes(rows)).unwrap_or(rows * key_bytes + long_text);
         // Before the lookup is built, each column is in memory twice while its pieces are joined.
         let widest = column_bytes.iter().copied().max().unwrap_or(0);
         Ok(column_bytes.iter().sum::<usize>() + widest.max(lookup + rows * 12))
@@ -59,18 +54,12 @@ impl JoinTable {
     pub fn new(pool: &Pool, rows: Batch, keys: &[usize]) -> Result<Self> {
         let keys = rows.keys(pool, keys)?;
         let mut charge = pool.charge(rows.rows() * 12)?;
-        let (lookup, numbers, count) = match dense_span(integer_range(&keys), rows.rows()) {
-            Some((least, span)) => {
-                charge.resize(charge.bytes() + span * 4)?;
-                let (mut slots, mut count) = (vec![NO_ROW; span], 0);
-                let numbers = map_ordinals(&keys[0], |ordinal| {
-                    let slot = &mut slots[(ordinal - least) as usize];
-                    if *slot == NO_ROW {
-                        (*slot, count) = (count, count + 1);
-                    }
-                    *slot
-                });
-                (Lookup::Direct { least, numbers: slots }, numbers, count as usize)
+        let range = KeyRange::EMPTY.with(&keys);
+        let (lookup, numbers, count) = match range.zip(range.and_then(|range| range.dense_bytes(rows.rows()))) {
+            Some((range, bytes)) => {
+                charge.resize(charge.bytes() + bytes)?;
+                let (dense, numbers, count) = DenseKeys::new(&keys[0], range);
+                (Lookup::Dense(dense), numbers, count)
             }
             None => {
                 let mut index = KeyIndex::new(pool, &keys)?;
@@ -109,13 +98,7 @@ impl JoinTable {
     pub fn probe(&self, keys: &[Column], rows: usize, mark: bool) -> Matches<'_> {
         let numbers = match &self.lookup {
             Lookup::Hashed(index) => index.find(keys, rows),
-            Lookup::Direct { least, numbers } => {
-                let mut found = map_ordinals(&keys[0], |ordinal| {
-                    *numbers.get(ordinal.wrapping_sub(*least) as usize).unwrap_or(&NO_ROW)
-                });
-                keys[0].nulls().iter().flat_map(|nulls| nulls.rows()).for_each(|row| found[row] = NO_ROW);
-                found
-            }
+            Lookup::Dense(dense) => dense.find(&keys[0]),
         };
         if mark {
             let flags = numbers.iter().filter_map(|&number| self.matched.get(number as usize));
@@ -138,29 +121,6 @@ impl Repeats {
     fn of(&self, number: usize) -> &[u32] {
         &self.rows[self.starts[number] as usize..self.starts[number + 1] as usize]
     }
-}
-
-/// The least and greatest ordinals of a lone key column of integers with no nulls.
-fn integer_range(keys: &[Column]) -> Option<(u64, u64)> {
-    let [key] = keys else { return None };
-    if key.nulls().is_some() || !matches!(key.layout(), Layout::U8 | Layout::I16 | Layout::I32 | Layout::I64) {
-        return None;
-    }
-    let (mut least, mut most) = (u64::MAX, 0);
-    map_ordinals(key, |ordinal| (least, most) = (least.min(ordinal), most.max(ordinal)));
-    Some((least, most))
-}
-
-/// The start and length of a plain array for a range, if that would be small enough for this many rows.
-fn dense_span(range: Option<(u64, u64)>, rows: usize) -> Option<(u64, usize)> {
-    let (least, most) = range?;
-    let span = most.checked_sub(least)?;
-    (span < 8 * rows as u64 + 1024).then_some((least, span as usize + 1))
-}
-
-fn map_ordinals<T>(column: &Column, mut map: impl FnMut(u64) -> T) -> Vec<T> {
-    by_layout!(column, values => values.iter().map(|value| map(value.ordinal())).collect(),
-        i128 => unreachable!("{} wide keys are never dense", values.len()), variable => unreachable!("text keys are never dense"))
 }
 
 /// What one probe found. Pairs are handed out in slices, since one hot key can make any number of them.

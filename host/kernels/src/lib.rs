@@ -2,6 +2,7 @@
 //! decides what runs in parallel.
 
 mod compare;
+mod dense_keys;
 mod join_table;
 mod key_index;
 mod partition;

@@ -167,3 +167,26 @@ fn partitioned_joins_find_every_pair() {
         assert_eq!(found, expected, "seed {seed}");
     }
 }
+
+#[test]
+fn close_integer_keys_are_found_however_they_are_spaced() {
+    for seed in 0..300 {
+        let (mut random, pool) = (Rng::with_seed(seed), pool(1 << 26));
+        let (least, step) = ([i64::MIN, -50, i64::MAX - 20_000][random.usize(..3)], random.i64(1..60));
+        let mut held: Vec<i64> =
+            (0..random.i64(1..200)).map(|key| least + key * [1, step][seed as usize % 2]).collect();
+        if random.bool() {
+            held.extend_from_within(..random.usize(..held.len()));
+            random.shuffle(&mut held);
+        }
+        let near =
+            |random: &mut Rng| held[random.usize(..held.len())].wrapping_add([0, 0, -1, 1, 1 << 32][random.usize(..5)]);
+        let probing: Vec<i64> = (0..200).map(|_| near(&mut random)).collect();
+        let column = |keys: &[i64]| Column::fixed(&pool, Layout::I64, keys.to_vec(), None).unwrap();
+        let table = JoinTable::new(&pool, Batch::new(held.len(), vec![Some(column(&held))]), &[0]).unwrap();
+        let (rows, partners) = table.probe(&[column(&probing)], 200, false).next_pairs(usize::MAX).unwrap();
+        let every_pair = (0..200).flat_map(|a| (0..held.len() as u32).map(move |b| (a, b)));
+        let expected = every_pair.filter(|&(a, b)| probing[a as usize] == held[b as usize]);
+        assert!(rows.into_iter().zip(partners).eq(expected), "seed {seed}");
+    }
+}

@@ -98,3 +98,18 @@ pub fn keep_bits(words: &mut [u64], mask: u64) {
     #[cfg(not(target_arch = "x86_64"))]
     let _ = (words, mask);
 }
+
+/// Runs a loop that counts bits, with the processor's instruction for that if it has one.
+#[inline(always)]
+pub fn with_bit_counting(work: impl FnOnce()) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("popcnt") {
+        #[target_feature(enable = "popcnt")]
+        fn counting(work: impl FnOnce()) {
+            work();
+        }
+        // SAFETY: the processor has just been found to have POPCNT.
+        return unsafe { counting(work) };
+    }
+    work();
+}
