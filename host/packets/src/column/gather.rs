@@ -28,9 +28,23 @@ impl Column {
             let values = zeros.map_or_else(|| Buffer::new(pool, take_fixed::<Word>(self.values(), rows)), Ok)?;
             Ok(Self { layout: self.layout, len: rows.len(), values, nulls, variable: None })
         }, else {
-            let (offsets, data) = take_variable(pool, self.offsets(), self.values(), rows)?;
+            let (offsets, data) = take_variable(pool, self.values(), &self.spans(rows, has_gaps))?;
             Self::from_variable_parts(pool, offsets, data, nulls, self.longest(), self.large().take(rows))
         })
+    }
+
+    /// The start and length of each listed value of a variable column.
+    fn spans(&self, rows: &[u32], has_gaps: bool) -> Vec<[u32; 2]> {
+        let (offsets, longest) = (self.offsets(), self.longest() as u32);
+        // Codes and identifiers often have one length, which saves a cache miss for each.
+        if !has_gaps && self.data_range().len() == self.len * self.longest() {
+            let first = offsets[0];
+            return rows.iter().map(|&row| [first + row * longest, longest]).collect();
+        }
+        let span = |&row: &u32| {
+            offsets.get(row as usize..row as usize + 2).map_or([0; 2], |ends| [ends[0], ends[1].wrapping_sub(ends[0])])
+        };
+        rows.iter().map(span).collect()
     }
 
     /// One or more columns of one layout, end to end.
@@ -79,19 +93,15 @@ fn take_fixed<T: Pod>(values: &[T], rows: &[u32]) -> Vec<T> {
     rows.iter().map(|&row| values.get(row as usize).copied().unwrap_or(T::zeroed())).collect()
 }
 
-fn take_variable(pool: &Pool, offsets: &[u32], data: &[u8], rows: &[u32]) -> Result<(Vec<u32>, Vec<u8>)> {
-    let span = |&row: &u32| {
-        offsets.get(row as usize..row as usize + 2).map_or([0; 2], |ends| [ends[0], ends[1].wrapping_sub(ends[0])])
-    };
-    let spans: Vec<[u32; 2]> = rows.iter().map(span).collect();
+fn take_variable(pool: &Pool, data: &[u8], spans: &[[u32; 2]]) -> Result<(Vec<u32>, Vec<u8>)> {
     let bytes: usize = spans.iter().map(|[_, length]| *length as usize).sum();
     check_data_size(pool, bytes)?;
-    let (mut taken, mut ends) = (Vec::<u8>::with_capacity(bytes + MOVE), vec![0; rows.len() + 1]);
+    let (mut taken, mut ends) = (Vec::<u8>::with_capacity(bytes + MOVE), vec![0; spans.len() + 1]);
     // Most values of a small dictionary lie too near its end for a whole move.
-    let padded = (data.len() < rows.len()).then(|| [data, &[0; MOVE]].concat());
+    let padded = (data.len() < spans.len()).then(|| [data, &[0; MOVE]].concat());
     let data = padded.as_deref().unwrap_or(data);
     let copy = if data.len() > CACHED_BYTES { copy_spans::<true> } else { copy_spans::<false> };
-    let filled = copy(data, &spans, taken.spare_capacity_mut(), &mut ends[1..]);
+    let filled = copy(data, spans, taken.spare_capacity_mut(), &mut ends[1..]);
     // SAFETY: `copy_spans` writes at least `length` bytes from `end` and then advances `end` by `length`, so the first
     // `filled` bytes of the spare capacity are initialised.
     unsafe { taken.set_len(filled) };
