@@ -37,9 +37,7 @@ impl<'a> Decoded<'a> {
 
     /// The line, counted from 1, of a position in `text`.
     pub fn line_at(&self, position: usize) -> u64 {
-        self.lines
-            + 1
-            + self.text.as_bytes()[..position].iter().map(|&byte| u32::from(byte == b'\n')).sum::<u32>() as u64
+        self.lines + 1 + memchr::memchr_iter(b'\n', &self.text.as_bytes()[..position]).count() as u64
     }
 
     /// Drops the first `used` bytes of `text`, and adds more: at least as much as is left, so that retrying a long
