@@ -40,6 +40,13 @@ def warm_memory(size: int) -> None:
             memory[at] = 1
 
 
+def warm_file(path: Path) -> None:
+    """Brings a file into the page cache."""
+    with path.open("rb", buffering=0) as file:
+        while file.read(1 << 20):
+            pass
+
+
 def folder_bytes(folder: Path) -> int:
     total = 0
     for parent, _, names in os.walk(folder):

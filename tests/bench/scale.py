@@ -6,6 +6,7 @@ from dataclasses import replace
 import duckdb
 from bench import MB, bench_from, options_parser, print_row
 from contest import Bench, Contender, Contest
+from measure import warm_file
 from workload import Workload
 from workloads import ORDERS
 
@@ -41,6 +42,8 @@ def run(bench: Bench, name: str) -> float:
     totals = TOTALS.replace("KEPT", ", ".join(f"{{field: {column}, action: max}}" for column in kept))
     tables = ORDERS | ({"customers": "customers"} if name == "join" else {})
     contest = Contest(bench, f"scale-{name}", Workload(tables, f"job: {{tool: {tool}}}{totals}", "", dict))
+    for file in contest.workload.files().values():
+        warm_file(bench.folder / file)
     measured = contest.run_once(Contender("sluicebox", ("--memory", "512MB")))
     if bench.checks:
         database = contest.database()

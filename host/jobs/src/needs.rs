@@ -18,7 +18,12 @@ const LEAST_CHOSEN: u64 = 128 * MB;
 /// How many of a workflow's latest runs are learned from.
 const RUNS: u64 = 5;
 
-/// The `--memory` that keeps a process within a need.
+/// The most that a process holds with this `--memory`.
+fn need_of(budget: u64) -> u64 {
+    budget + budget / 10 + BESIDE_BUDGET
+}
+
+/// The inverse: the `--memory` that keeps a process within a need.
 pub(crate) fn engine_budget(need: u64) -> u64 {
     need.saturating_sub(BESIDE_BUDGET) / 11 * 10
 }
@@ -37,7 +42,7 @@ pub(crate) fn resolve(declared: Option<u64>, learned: Option<u64>, smallest_budg
 pub(crate) fn wanted(need: u64, peak_memory: u64, spilled: bool, to_avoid_spill: Option<u64>) -> u64 {
     let wanted = match to_avoid_spill {
         _ if !spilled => peak_memory + peak_memory / 2,
-        Some(budget) => need.max(budget + budget / 10 + BESIDE_BUDGET),
+        Some(budget) => need.max(need_of(budget)),
         None => 2 * need,
     };
     wanted.max(LEAST_CHOSEN).next_multiple_of(32 * MB)
