@@ -38,8 +38,9 @@ services:
     volumes: ["database:/var/lib/postgresql/data"]
     restart: unless-stopped
   storage:
-    image: chrislusf/seaweedfs
-    command: mini -dir=/data -bucket=sluicebox
+    image: chrislusf/seaweedfs:4.18
+    # The first write makes the bucket.
+    command: server -s3 -dir=/data -master.volumeSizeLimitMB=1024 -volume.max=0 -master.telemetry=false
     environment: *storage-keys
     volumes: ["storage:/data"]
     restart: unless-stopped
