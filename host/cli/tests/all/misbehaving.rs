@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 use sluicebox_builtins::MISBEHAVING_PLUGIN;
 
@@ -106,7 +107,10 @@ pub fn expect_refusal(folder: &Folder, flow: &str, plugin: &str, limits: &str, s
 
 /// Compiling takes memory of its own, which the bound is not about.
 pub fn compile_first() {
+    // A declined node is offered to every built-in tool.
+    static BUILT_IN: Once = Once::new();
     let folder = laid_out();
+    BUILT_IN.call_once(|| assert_eq!(folder.sluicebox(["tools"]).status, Some(0)));
     let outcome = run(&folder, write_flow(&folder, "emit-honestly", "push", ""), MISBEHAVING_PLUGIN, "");
     assert_eq!(outcome.status, Some(0), "{}", outcome.messages);
     assert_eq!(Table::read(&folder.path("flow/out.arrow")).rows, [["1", "a", "0", "False"], ["2", "b", "0", "True"]]);
