@@ -73,6 +73,10 @@ impl FixedWidth {
                 let place = || format!("{}, line {number}", self.path);
                 has_ended = file.read_line(&mut line).map_err(|cause| error!("{}: {cause}", place()))? == 0;
                 let text = line.trim_start_matches('\u{FEFF}').trim_end();
+                // A skipped line is checked too: with other line ends it would be the whole file.
+                if text.contains(['\r', '\0']) {
+                    bail!("{}: it holds a carriage return or a NUL; save the file as UTF-8, with LF or CRLF", place());
+                }
                 if number > self.skip_lines && !text.is_empty() {
                     self.split(text, &mut columns).map_err(|error| error.within(place()))?;
                     bytes += line.len() + 4 * columns.len();
@@ -87,9 +91,6 @@ impl FixedWidth {
     }
 
     fn split(&self, mut text: &str, columns: &mut [Column]) -> Result {
-        if text.contains(['\r', '\0']) {
-            bail!("it holds a carriage return or a NUL; save the file as UTF-8, with LF or CRLF line ends");
-        }
         for (slot, column) in self.fields.iter().zip(columns) {
             let (cell, rest) = text.split_at(text.char_indices().nth(slot.width).map_or(text.len(), |(at, _)| at));
             column.push(Some(cell.trim()).filter(|cell| !cell.is_empty()).map_or(Value::Null, Value::Text));
