@@ -19,35 +19,71 @@ pub fn decode_column(offsets: &[u32], data: &[u8]) -> Texts {
         let (high, before) = blocks[at as usize / 16];
         at + before + (high & ((1 << (at % 16)) - 1)).count_ones()
     });
-    let text = convert(data, data.len() + before as usize, |[byte, _]| Some(([0xC0 | byte >> 6, byte & 0xBF], 1, 2)));
-    // SAFETY: `convert` keeps ASCII, and gave each other byte as the UTF-8 of the character with that code.
-    Texts::from_parts(moved.collect(), unsafe { String::from_utf8_unchecked(text.unwrap_or_default()) })
+    let (mut text, mut written) = (vec![0; 16 * blocks.len() + before as usize + 16], 0);
+    for (at, &(high, _)) in (0..).step_by(16).zip(&blocks) {
+        let block = load(data, at);
+        let from = |least: u8| block.simd_ge(u8x16::splat(least));
+        let leads = from(0x80).select(u8x16::splat(0xC2) | (from(0xC0) & u8x16::splat(1)), block);
+        let trails = block & u8x16::splat(0xBF);
+        for (pairs, high) in
+            [(leads.interleave_low(trails), high as u8), (leads.interleave_high(trails), (high >> 8) as u8)]
+        {
+            store(&mut text, written, pairs.shuffle(WIDENING[usize::from(high)].into()));
+            written += 8 + high.count_ones() as usize;
+        }
+    }
+    text.truncate(data.len() + before as usize);
+    // SAFETY: ASCII was kept, and each other byte became 0xC2 or 0xC3 and then a byte from 0x80 to 0xBF.
+    Texts::from_parts(moved.collect(), unsafe { String::from_utf8_unchecked(text) })
 }
 
 /// `None` if the text has a character that Latin-1 lacks.
 pub fn encode(text: &str) -> Option<Vec<u8>> {
-    convert(text.as_bytes(), text.len(), |[lead, next]| (lead < 0xC4).then_some(([lead << 6 | next & 0x3F, 0], 2, 1)))
-}
-
-/// Copies ASCII, and gives `other` the two bytes that start anything else. It says what to write, and how many bytes
-/// that took and makes. The result has at most `room` bytes.
-#[inline(always)]
-fn convert(from: &[u8], room: usize, other: impl Fn([u8; 2]) -> Option<([u8; 2], usize, usize)>) -> Option<Vec<u8>> {
-    let (mut to, mut read, mut written) = (vec![0; room + 32], 0, 0);
-    while read < from.len() {
-        let block = load(from, read);
-        let slot: &mut [u8; 32] = to[written..].first_chunk_mut()?;
-        slot[..16].copy_from_slice(&block.to_array());
-        let ascii = (block.to_bitmask() | 1 << 16).trailing_zeros() as usize;
-        (read, written) = (read + ascii, written + ascii);
-        if ascii < 16 {
-            let (bytes, taken, made) = other([from[read], from.get(read + 1).copied().unwrap_or(0)])?;
-            slot[ascii..ascii + 2].copy_from_slice(&bytes);
-            (read, written) = (read + taken, written + made);
+    let text = text.as_bytes();
+    let (mut bytes, mut written, mut highest) = (vec![0; text.len() + 32], 0, u8x16::ZERO);
+    for at in (0..text.len()).step_by(16) {
+        let (block, next) = (load(text, at), load(text, at + 1));
+        highest = highest.max(block);
+        let joined = next | (block.simd_eq(u8x16::splat(0xC3)) & u8x16::splat(0x40));
+        let characters = block.simd_ge(u8x16::splat(0xC0)).select(joined, block);
+        let trails = (block & u8x16::splat(0xC0)).simd_eq(u8x16::splat(0x80)).to_bitmask();
+        for (first, trails) in [(0, trails as u8), (8, (trails >> 8) as u8)] {
+            store(
+                &mut bytes,
+                written,
+                characters.shuffle(u8x16::from(NARROWING[usize::from(trails)]) | u8x16::splat(first)),
+            );
+            written += trails.count_zeros() as usize;
         }
     }
-    to.truncate(written - (read - from.len()));
-    Some(to)
+    bytes.truncate(written - (text.len().next_multiple_of(16) - text.len()));
+    highest.to_array().iter().all(|&byte| byte < 0xC4).then_some(bytes)
+}
+
+/// For each mask of eight bytes: the lanes of their pairs, with a pair's second only where the mask has a bit.
+static WIDENING: [[u8; 16]; 256] = lanes_by_mask(true);
+/// For each mask of eight bytes: the lanes where it has no bit.
+static NARROWING: [[u8; 16]; 256] = lanes_by_mask(false);
+
+const fn lanes_by_mask(paired: bool) -> [[u8; 16]; 256] {
+    let (mut table, mut mask) = ([[0; 16]; 256], 0);
+    while mask < 256 {
+        let (mut lane, mut count) = (0, 0);
+        while lane < 16 {
+            if if paired { lane % 2 == 0 || mask >> (lane / 2) & 1 == 1 } else { lane < 8 && mask >> lane & 1 == 0 } {
+                table[mask][count] = lane;
+                count += 1;
+            }
+            lane += 1;
+        }
+        mask += 1;
+    }
+    table
+}
+
+#[inline(always)]
+fn store(bytes: &mut [u8], at: usize, block: u8x16) {
+    bytes[at..at + 16].copy_from_slice(&block.to_array());
 }
 
 /// Sixteen bytes, with zeros for any past the end.
