@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use bytemuck::Pod;
 
-use super::{Column, LargeValues, NO_ROW, Nulls, check_data_size};
+use super::{Column, LargeValues, NO_ROW, Nulls, check_data_size, spell_words};
 use crate::system::prefetch;
 use crate::{Buffer, Pool, Result, by_width};
 
@@ -13,6 +13,8 @@ const CACHED_BYTES: usize = 512 << 10;
 const FETCH_AHEAD: usize = 24;
 /// Short values are copied as one move of this size, which needs no branch on their length.
 const MOVE: usize = 32;
+/// Values that are taken this many times on average, as a dictionary's are, are worth preparing first.
+const REPEATS: usize = 8;
 
 impl Column {
     /// The listed rows, each less than `len()` or else [`NO_ROW`], which gives null.
@@ -28,7 +30,10 @@ impl Column {
             let values = zeros.map_or_else(|| Buffer::new(pool, take_fixed::<Word>(self.values(), rows)), Ok)?;
             Ok(Self { layout: self.layout, len: rows.len(), values, nulls, variable: None })
         }, else {
-            let (offsets, data) = take_variable(pool, self.values(), &self.spans(rows, has_gaps))?;
+            let (offsets, data) = match self.words().filter(|_| self.len < rows.len() / REPEATS) {
+                Some(words) => take_words(pool, words, rows)?,
+                None => take_variable(pool, self.values(), &self.spans(rows, has_gaps))?,
+            };
             Self::from_variable_parts(pool, offsets, data, nulls, self.longest(), self.large().take(rows))
         })
     }
@@ -93,6 +98,14 @@ fn take_fixed<T: Pod>(values: &[T], rows: &[u32]) -> Vec<T> {
     rows.iter().map(|&row| values.get(row as usize).copied().unwrap_or(T::zeroed())).collect()
 }
 
+fn take_words(pool: &Pool, words: impl Iterator<Item = u128>, rows: &[u32]) -> Result<(Vec<u32>, Vec<u8>)> {
+    let words: Vec<u128> = words.chain([0]).collect();
+    let taken = rows.iter().map(|&row| words[(words.len() - 1).min(row as usize)]);
+    let bytes = taken.clone().map(|word| (word >> 120) as usize).sum();
+    check_data_size(pool, bytes)?;
+    Ok(spell_words(taken, bytes))
+}
+
 fn take_variable(pool: &Pool, data: &[u8], spans: &[[u32; 2]]) -> Result<(Vec<u32>, Vec<u8>)> {
     let bytes: usize = spans.iter().map(|[_, length]| *length as usize).sum();
     check_data_size(pool, bytes)?;
@@ -134,4 +147,34 @@ fn copy_spans<const FAR: bool>(
         *ends_at = end as u32;
     }
     end
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::Scratch;
+
+    #[test]
+    fn text_is_taken_whatever_its_lengths_and_repeats() {
+        let pool = Pool::new(1 << 30, Arc::new(Scratch::new(std::env::temp_dir())), None);
+        let mut random = fastrand::Rng::with_seed(9);
+        for _ in 0..500 {
+            let (count, longest) = (random.usize(2..40), random.u32(..40));
+            let (least, gaps) = ([0, longest][random.usize(..2)], random.u32(..2));
+            let mut offsets = vec![0];
+            (0..count).for_each(|row| offsets.push(offsets[row] + random.u32(least..=longest)));
+            let data: Vec<u8> = (0..offsets[count]).map(|_| random.u8(..)).collect();
+            let column = Column::variable(&pool, offsets, &data, None).unwrap().slice(1..count);
+            let rows: Vec<u32> = (0..random.usize(..400))
+                .map(|_| if random.u32(..9) < gaps { NO_ROW } else { random.u32(..column.len() as u32) })
+                .collect();
+            let taken = column.take(&pool, &rows).unwrap();
+            for (at, &row) in rows.iter().enumerate() {
+                let expected = if row == NO_ROW { &[] } else { column.inline_value(row as usize) };
+                assert_eq!((taken.is_valid(at), taken.inline_value(at)), (row != NO_ROW, expected));
+            }
+        }
+    }
 }

@@ -12,6 +12,7 @@ use bytemuck::Pod;
 pub(crate) use large::LargeValues;
 pub use nulls::Nulls;
 pub use short::short_bytes;
+pub(crate) use short::spell_words;
 
 use crate::{Buffer, Error, Pool, Result};
 

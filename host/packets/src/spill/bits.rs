@@ -40,7 +40,7 @@ impl Packed {
         Some(Self { least, bits, bytes: start..out.len() })
     }
 
-    pub fn unpack<'a>(&self, stored: &'a [u8], rows: usize) -> impl Iterator<Item = i64> + use<'a> {
+    pub fn unpack<'a>(&self, stored: &'a [u8], rows: usize) -> impl ExactSizeIterator<Item = i64> + use<'a> {
         let (packed, least, bits) = (&stored[self.bytes.clone()], self.least, self.bits as usize);
         (0..rows).map(move |row| {
             let word =

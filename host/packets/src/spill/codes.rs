@@ -4,10 +4,9 @@
 use std::ops::Range;
 
 use super::bits::Packed;
-use crate::{Column, short_bytes};
+use crate::Column;
+use crate::column::spell_words;
 
-/// A value is held as one word, with its length in the last byte.
-const LONGEST: usize = 15;
 const MOST_VALUES: usize = 256;
 const SLOTS: usize = 4 * MOST_VALUES;
 /// Fewer rows would not repay setting up the table.
@@ -22,14 +21,10 @@ pub(super) struct Coded {
 impl Coded {
     /// Appends a variable column's inline values to `out`, if they suit.
     pub fn encode(column: &Column, out: &mut Vec<u8>) -> Option<Self> {
-        if column.longest() > LONGEST || column.len() < LEAST_ROWS {
-            return None;
-        }
-        let (data, most) = (column.values::<u8>(), MOST_VALUES.min(column.len() / 4));
+        let words = column.words().filter(|_| column.len() >= LEAST_ROWS)?;
+        let most = MOST_VALUES.min(column.len() / 4);
         let (mut slots, mut values, mut codes) = ([u16::MAX; SLOTS], Vec::new(), vec![0u8; column.len()]);
-        for (code, ends) in codes.iter_mut().zip(column.offsets().windows(2)) {
-            let length = (ends[1] - ends[0]) as usize;
-            let word = short_bytes(data, ends[0] as usize, length) | (length as u128) << 120;
+        for (code, word) in codes.iter_mut().zip(words) {
             let hash = (word as u64 ^ ((word >> 64) as u64).rotate_left(29)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
             let mut slot = (hash >> (64 - SLOTS.ilog2())) as usize;
             loop {
@@ -54,14 +49,9 @@ impl Coded {
     /// The offsets and the text.
     pub fn decode(&self, stored: &[u8], rows: usize) -> (Vec<u32>, Vec<u8>) {
         let values = stored[self.values.clone()].as_chunks::<16>().0;
-        let (mut offsets, mut data, mut end) = (vec![0; rows + 1], vec![0; self.plain_len + 16], 0);
-        for (offset, code) in offsets[1..].iter_mut().zip(self.codes.unpack(stored, rows)) {
-            let value = &values[code as usize];
-            data[end..end + 16].copy_from_slice(value);
-            end += usize::from(value[LONGEST]);
-            *offset = end as u32;
-        }
-        data.truncate(end);
-        (offsets, data)
+        spell_words(
+            self.codes.unpack(stored, rows).map(|code| u128::from_le_bytes(values[code as usize])),
+            self.plain_len,
+        )
     }
 }
