@@ -71,8 +71,9 @@ def linked(roots: list[str], target: str) -> set[str]:
 
 
 def owned_by_root(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    mode = 0o755 if member.mode & 0o100 else 0o644
-    return member.replace(mode=mode, uid=0, gid=0, uname="root", gname="root")
+    member.mode = 0o755 if member.mode & 0o100 else 0o644
+    member.uid, member.gid, member.uname, member.gname = 0, 0, "root", "root"
+    return member
 
 
 def printed(*command: str | os.PathLike[str]) -> str:
