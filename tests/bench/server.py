@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Times the server through its API: one tiny job at a time, and then a full queue while the API is in use."""
 
 import argparse

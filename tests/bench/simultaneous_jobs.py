@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Queues 20 each of the Prep & Blend, Spatial and Predictive examples, and runs them so many at a time."""
 
 import argparse

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Three 64 GB workers and two 32 GB ones, scaled down 64 times, run 30 GB jobs and hundreds of short ones, with no tags.
 
 The short jobs' waits are set beside those on the two small workers alone.
