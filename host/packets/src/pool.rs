@@ -191,8 +191,9 @@ impl Pool {
             return;
         }
         shared.charged_since_look.store(0, Relaxed);
-        // The program itself, its stacks and its compiled tools are outside the budget.
-        const PROGRAM: usize = 12 << 20;
+        // The program's own data and stacks are outside the budget. So is its mapped code, which can reach 50 MB of the
+        // 64 MB that a process may hold beside the budget.
+        const PROGRAM: usize = 4 << 20;
         let resident = || system::resident_memory_of("self").unwrap_or(0).saturating_sub(PROGRAM);
         if resident() > shared.limit {
             trim();
