@@ -114,8 +114,16 @@ fn a_full_disk_is_an_error_that_changes_nothing() {
         );
     }
     // A limit on the size of files has the kernel refuse writes, as a full disk does.
-    let (spilling, writing) = (("32MB", "cannot use the temporary folder"), ("512MB", "cannot write"));
-    for (blocks, (memory, says)) in [(4, spilling), (5000, spilling), (5000, writing), (25_000, writing)] {
+    let (spilling, writing) = ("cannot use the temporary folder", "cannot write");
+    for (blocks, memory, says) in [
+        (4, "32MB", spilling),
+        (5000, "32MB", spilling),
+        (5000, "512MB", writing),
+        (25_000, "512MB", writing),
+        // Under this budget the run spills, but less than it writes.
+        (4, "44MB", spilling),
+        (55_000, "44MB", writing),
+    ] {
         let mut shell = folder.command_for("sh");
         shell
             .args(["-c", &format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$@\""), "sh"])
