@@ -20,10 +20,10 @@ def designer(sluicebox, environment, tmp_path):
     """Starts one on a folder that holds the given files."""
     started = []
 
-    def start(files=None):
+    def start(files=None, *options, **variables):
         for name, text in (files or {}).items():
             (tmp_path / name).write_bytes(text.encode())
-        started.append(Designer(sluicebox, tmp_path, environment))
+        started.append(Designer(sluicebox, tmp_path, environment | variables, *options))
         return started[-1]
 
     yield start
@@ -35,4 +35,4 @@ def designer(sluicebox, environment, tmp_path):
 @pytest.fixture
 def screen(designer, page):
     """Opens the first of the files in the browser."""
-    return lambda files: Screen(page, designer(files), next(iter(files)))
+    return lambda files, *options: Screen(page, designer(files, *options), next(iter(files)))

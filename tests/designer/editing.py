@@ -27,8 +27,8 @@ class Refused(Exception):
 
 
 class Designer:
-    def __init__(self, program, folder, environment):
-        command = [program, "edit", str(folder), "--no-browser"]
+    def __init__(self, program, folder, environment, *options):
+        command = [program, "edit", str(folder), "--no-browser", *options]
         self.folder, self.process = (
             folder,
             subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True),

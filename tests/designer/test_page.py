@@ -7,7 +7,7 @@ import pytest
 from editing import FILES, FLOW, ORDERS
 from playwright.sync_api import expect
 
-AXE = Path(__file__).resolve().parents[2] / "host/pages/designer/ui/node_modules/axe-core/axe.min.js"
+AXE = Path(__file__).resolve().parents[2] / "host/pages/ui/node_modules/axe-core/axe.min.js"
 EMPTY = {"flow.yaml": "tools: {}\n", "orders.csv": ORDERS}
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -47,6 +47,42 @@ def test_a_workflow_is_built_and_run(screen):
     own.press("Run")
     expect(own.page.locator("#standing")).to_contain_text("wrote 1 file")
     assert (own.folder / "totals.csv").read_text() == "total,region\n,West\n500,South\n260,North\n"
+
+
+def test_each_kind_of_control_writes_its_setting(screen):
+    flow = FLOW + """  rates: {tool: text-input, fields: [code, rate]}
+  get: {tool: download, from: rates, url_field: code}
+  once: {tool: unique, from: orders}
+  stored: {tool: input, connection: shop, query: ''}
+"""
+    own = screen({"flow.yaml": flow, "orders.csv": ORDERS})
+    own.pick("rates")
+    own.box("code in row 1").fill("EUR")
+    own.box("rate in row 1").fill("1.5")
+    own.shows(["EUR", 1.5])
+    own.pick("get")
+    own.press("Add to Headers")
+    own.box("Headers name 1").fill("Accept")
+    own.box("Headers value 1").fill("text/csv")
+    own.settings.get_by_text("More settings").click()
+    own.box("Timeout").fill("30")
+    own.box("Password").fill("pw")
+    expect(own.box("Password")).to_have_attribute("type", "password")
+    own.box("Output").select_option("blob")
+    own.box("Connection").fill("api")
+    own.box("Kind of Query fields").select_option("Except")
+    own.settings.get_by_role("group", name="Except").get_by_label("rate").check()
+    own.pick("stored")
+    own.box("Query").fill("SELECT 1")
+    own.pick("result")
+    own.settings.get_by_text("More settings").click()
+    own.box("BOM").check()
+    own.saved()
+    found = {item["id"]: item["settings"] for item in own.designer.ask("flow.yaml", "view")["items"]}
+    assert found["rates"]["rows"] == [["EUR", 1.5]]
+    sent = {"headers": {"Accept": "text/csv"}, "timeout": 30, "password": "pw", "output": "blob", "connection": "api"}
+    assert found["get"] == {"url_field": "code", "query_fields": {"except": ["rate"]}} | sent
+    assert (found["stored"]["query"], found["result"]["bom"]) == ("SELECT 1", True)
 
 
 def test_pasted_cells_are_joined(screen):

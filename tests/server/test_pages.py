@@ -41,7 +41,7 @@ def test_an_app_is_published_answered_and_downloaded(page, visit, author):
     assert downloaded(page, ".csv")[1:] == [f"{n},{n * 5},Hallo Zoë,False|False|True|North+West" for n in (1, 2)]
 
     report = page.frame_locator("iframe")
-    expect(report.locator("body")).to_contain_text("Formula")
+    expect(report.locator("body")).to_contain_text("Where the time went")
     assert report.locator("body").evaluate("() => origin") == "null"
 
 

@@ -118,6 +118,9 @@ pub struct Edit {
     /// Only print the address
     #[arg(long)]
     pub no_browser: bool,
+    /// A server has started it
+    #[arg(long, hide = true)]
+    pub served: bool,
     #[command(flatten)]
     pub common: Common,
 }

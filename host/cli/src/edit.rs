@@ -5,7 +5,8 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use anyhow::Result;
-use sluicebox_designer::{Designer, Server};
+use sluicebox_designer::{Designer, Server, Setting};
+use sluicebox_web::commands::publish_from_designer;
 use tempfile::NamedTempFile;
 
 use crate::arguments::Edit;
@@ -13,9 +14,11 @@ use crate::messages::say;
 use crate::setup;
 use crate::status::Status;
 
-pub fn edit(Edit { path, port, no_browser, common }: &Edit) -> Result<Status> {
+pub fn edit(Edit { path, port, no_browser, served, common }: &Edit) -> Result<Status> {
     let next_signal = sluicebox_platform::process::catch_stop_signals()?;
-    let designer = Arc::new(Designer::new(setup::session(common)?, common.options.clone(), path)?);
+    let local = Setting::Local { server: std::env::var("SLUICEBOX_SERVER").ok(), publish: publish_from_designer };
+    let setting = if *served { Setting::Served } else { local };
+    let designer = Arc::new(Designer::new(setup::session(common)?, common.options.clone(), path, setting)?);
     let server = Server::listen(designer.clone(), *port)?;
     let address = server.address()?;
     writeln!(std::io::stdout(), "{address}")?;

@@ -43,7 +43,7 @@ enum Method {
 
 impl Tool for MultiFieldBinning {
     const NAME: &str = "multi-field-binning";
-    const ALTERYX_NAMES: &[&str] = &["MultiFieldBinning.yxmc", "MultiFieldBinning_v2.yxmc"];
+    const ALTERYX_NAMES: &[&str] = &["MultiFieldBinning_v2.yxmc", "MultiFieldBinning.yxmc"];
 
     fn saved_form(own: Option<Self>, form: Form) -> Result<Self> {
         let own = own.unwrap_or(Self { fields: Vec::new(), bins: NonZeroU16::MIN, method: Method::default() });

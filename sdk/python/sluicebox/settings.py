@@ -126,6 +126,8 @@ def _object_schema(kind: Any) -> dict[str, Any]:
     for setting in _settings(kind):
         described = properties[setting.name] = schema(_types(kind)[setting.name])
         described["description"] = about.get(setting.name, "")
+        if "format" in setting.metadata:
+            described["format"] = setting.metadata["format"]
         if _default(setting) is dataclasses.MISSING:
             required.append(setting.name)
         else:

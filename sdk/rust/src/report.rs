@@ -31,6 +31,17 @@ pub(crate) fn send(severity: Severity, text: impl Display, row: Option<u64>, for
     if IS_QUIET.get() { withhold() } else { packets::report(severity, &text.to_string(), row, for_cast) }
 }
 
+/// Counts failed conversions that were past the run's limit, and so were not worded.
+pub fn unworded_conversions(count: u64) {
+    count_unworded(count, false);
+}
+
+pub(crate) fn count_unworded(count: u64, for_cast: bool) {
+    if count > 0 {
+        if IS_QUIET.get() { withhold() } else { packets::count_conversions(count, for_cast) }
+    }
+}
+
 thread_local! {
     static IS_QUIET: Cell<bool> = const { Cell::new(false) };
     static HAS_WITHHELD: Cell<bool> = const { Cell::new(false) };

@@ -7,7 +7,7 @@ export const MyTool = defineTool({
   name: "my-tool",
   description: "Counts the words in a field.",
   settings: z.object({
-    field: z.string().describe("The field that holds the text."),
+    field: z.string().meta({ format: "field" }).describe("The field that holds the text."),
   }),
   plan(settings, plan) {
     plan.output(plan.input().mapRows([read.text(settings.field)], field("words", "Int64"), countWords));

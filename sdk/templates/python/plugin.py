@@ -1,15 +1,15 @@
 """The plugin. Every tool that this module defines or imports is in it."""
 
-from dataclasses import dataclass
+import dataclasses
 
 from sluicebox import Field, Planner, Tool, Type
 
 
-@dataclass
+@dataclasses.dataclass
 class MyTool(Tool, name="my-tool"):
     """Counts the words in a field."""
 
-    field: str
+    field: str = dataclasses.field(metadata={"format": "field"})
     """The field that holds the text."""
 
     def plan(self, plan: Planner) -> None:

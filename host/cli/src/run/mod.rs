@@ -11,7 +11,6 @@ use observer::{Ending, Observer};
 use sluicebox_dataflow::{BudgetTooSmall, CacheOptions};
 use sluicebox_events::{Event, Message, Severity};
 use sluicebox_session::{Config, Options, Outcome, Session, Tally};
-use sluicebox_workflow::drawing::Drawing;
 
 use crate::arguments::Run;
 use crate::setup;
@@ -48,13 +47,9 @@ fn attempt(arguments: &Run, observer: &Arc<Observer>, watchdog: &Watchdog) -> Re
     let workflow = session.open(&arguments.flow, &options(arguments), &watchdog.cancellation, listener)?;
     watchdog.clean_up.get_or_init(|| Box::new(workflow.engine.abandoner()));
     observer.follow(workflow.engine.watch());
-    if let Some((report, drawing)) = observer.report.as_ref().and_then(|own| Some((own, workflow.document.drawing()?)))
-    {
-        report.drawing.get_or_init(|| drawing);
-    }
+    observer.report.iter().for_each(|report| report.describe(&workflow));
     let run = workflow.start()?;
     if let Some(report) = &observer.report {
-        report.drawing.get_or_init(|| Drawing::arranged(run.graph()));
         report.record(run.engine(), setup::sample_size(&arguments.common));
     }
     let Outcome { tally, written, not_undone } = run.finish();

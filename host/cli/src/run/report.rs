@@ -8,12 +8,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use sluicebox_dataflow::{DISK_RESERVE, Engine, Watch};
+use sluicebox_editing::{Canvas, Format};
 use sluicebox_events::{Event, Finished, Message, Progress, Severity};
 use sluicebox_files::WholeFile;
 use sluicebox_platform::files::free_disk;
-use sluicebox_session::has_extension;
+use sluicebox_session::{Workflow, has_extension};
 use sluicebox_units::Counted;
-use sluicebox_workflow::drawing::Drawing;
 
 /// A longer run's chart has its points further apart.
 const MOST_POINTS: usize = 1000;
@@ -24,7 +24,8 @@ pub struct Report {
     path: PathBuf,
     title: String,
     started: String,
-    pub drawing: OnceLock<Drawing>,
+    drawing: OnceLock<(Format, Canvas)>,
+    passwords: OnceLock<Vec<String>>,
     threads: OnceLock<usize>,
     log: Mutex<Log>,
 }
@@ -54,9 +55,25 @@ impl Report {
             title: flow.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             started: jiff::ZonedDateTime::now().strftime("%Y-%m-%d %H:%M:%S %Z").to_string(),
             drawing: OnceLock::new(),
+            passwords: OnceLock::new(),
             threads: OnceLock::new(),
             log: Mutex::new(Log { file: Some(file), interval: Duration::from_millis(4), ..Log::default() }),
         })
+    }
+
+    /// Reads the workflow's drawing. Without one, its tools are laid out anew.
+    pub fn describe(&self, workflow: &Workflow) {
+        let (path, questions) = (workflow.document.path(), &workflow.document.interface().questions);
+        let format = Format::of(path).unwrap_or(Format::Alteryx);
+        if let Some(canvas) = std::fs::read_to_string(path).ok().and_then(|text| format.draw(&text).ok()) {
+            self.drawing.get_or_init(|| (format, canvas));
+        }
+        let given = workflow.invocation().map(|own| own.answers.values).unwrap_or_default();
+        let passwords = questions.iter().filter(|asked| asked.is_password).flat_map(|asked| {
+            let is_its = |name: &str| name.trim_start_matches("Question.").eq_ignore_ascii_case(&asked.name);
+            given.iter().filter(move |(name, _)| is_its(name)).map(|(_, value)| value).chain(&asked.default).cloned()
+        });
+        self.passwords.get_or_init(|| passwords.collect());
     }
 
     /// Has the engine keep what the report shows.
@@ -108,7 +125,8 @@ impl Report {
         let run = sluicebox_report::Run {
             title: &self.title,
             started: &self.started,
-            drawing: self.drawing.get_or_init(Drawing::default),
+            drawing: self.drawing.get(),
+            passwords: self.passwords.get().map_or(&[], Vec::as_slice),
             watch,
             messages: &log.messages,
             progress: &log.chart,

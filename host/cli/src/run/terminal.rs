@@ -71,13 +71,18 @@ pub fn summary(watch: &Watch, finished: &Finished, is_whole: bool) -> String {
         accounts.sort_by_key(|account| std::cmp::Reverse(account.time()));
         accounts.truncate(MOST_TOOLS);
     }
-    let rows = watch.progress().rows;
+    let nodes: HashMap<&String, _> = watch.nodes().iter().map(|node| (&node.id, node)).collect();
     let mut text = format!("{:>13} {:>10} {:>15} {:>8}  tool", "rows", "time", "fuel", "memory");
     for account in accounts {
-        let rows = rows.get(&account.node.id).map(|&rows| Count(rows).to_string()).unwrap_or_default();
+        let (node, counted) = (nodes.get(&account.node.id), |rows| Count(rows).to_string());
+        let several = node.filter(|node| node.outputs.len() > 1);
+        let rows = node.filter(|_| several.is_none()).and_then(|node| node.rows()).map(counted).unwrap_or_default();
         let (time, name) = (Seconds(account.time().as_secs_f64()), name(&account.node.id, &account.node.tool));
         let (fuel, memory) = (Count(account.meter.fuel()), Bytes(account.meter.peak_memory()));
         let _ = write!(text, "\n{rows:>13} {time:>10} {fuel:>15} {memory:>8}  {name}");
+        for (anchor, passed) in several.iter().flat_map(|node| node.outputs.iter().zip(&node.passed)) {
+            text.extend(passed.rows().map(|rows| format!("\n{:>13}{:40}{}", counted(rows), "", harmless(&anchor.name))));
+        }
     }
     text.extend((left_out > 0).then(|| format!("\n{:51}and {left_out} more; --summary lists all", "")));
     text.extend(
@@ -85,6 +90,8 @@ pub fn summary(watch: &Watch, finished: &Finished, is_whole: bool) -> String {
             .memory_to_avoid_spill
             .map(|enough| format!("\nabout {} of memory would have avoided the spill", Bytes(enough))),
     );
+    let kept = Some(watch.kept_bytes()).filter(|&kept| kept > 0 && finished.memory_to_avoid_spill.is_some());
+    text.extend(kept.map(|kept| format!(", in which the report had a part: it kept {} of rows", Bytes(kept))));
     text
 }
 

@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use base64::Engine;
+use serde_json::{Value, json};
 use sluicebox_events::{Event, Finished, Severity};
 
 use crate::support::Folder;
@@ -19,22 +20,22 @@ impl Report {
         Self(std::fs::read_to_string(folder.path("run.html")).unwrap())
     }
 
-    /// The link for `ID:ANCHOR`, for a tool's first output, or else for the tool itself.
-    fn link(&self, anchor: &str) -> &str {
+    /// What the script is told of `ID:ANCHOR`, or of a tool's first rows.
+    pub fn anchor(&self, anchor: &str) -> Value {
         let (id, name) = anchor.split_once(':').unwrap_or((anchor, ""));
-        let tool = between(&self.0, &format!("data-tool=\"{id}\""), "class=\"words").unwrap();
-        let mut links = tool.split("<a ");
-        links.find(|link| link.contains(&format!("data-anchor=\"{name}"))).unwrap_or(tool)
+        let all = self.0.split("data-kind=\"anchor\"").skip(1).map(|rest| between(rest, ">", "<").unwrap().parse().unwrap());
+        let own = all.filter(|own: &Value| own["id"] == id && own["anchor"].as_str().unwrap().starts_with(name));
+        own.min_by_key(|own| own["address"].to_string()).unwrap_or_default()
     }
 
     /// The rows that were counted.
     pub fn count(&self, anchor: &str) -> Option<usize> {
-        between(between(self.link(anchor), "title=\"", "\"")?, ": ", " row")?.replace(',', "").parse().ok()
+        self.anchor(anchor)["rows"].as_u64().map(|rows| rows as usize)
     }
 
     /// The rows that were kept, spelt as in a case file.
     pub fn rows(&self, anchor: &str) -> Vec<Vec<String>> {
-        let (address, mut rows) = (between(self.link(anchor), "href=\"#", "\"").unwrap(), Vec::new());
+        let (address, mut rows) = (self.anchor(anchor)["address"].as_str().unwrap().to_owned(), Vec::new());
         for piece in self.0.split(&format!("data-rows=\"{address}\"")).skip(1) {
             let packed = base64::engine::general_purpose::STANDARD.decode(between(piece, ">", "<").unwrap()).unwrap();
             let mut json = String::new();
@@ -98,7 +99,67 @@ fn a_browse_keeps_all_its_rows_unless_samples_are_off() {
     assert!((50_000..100_000).contains(&report.rows("count").len()));
     run(&folder, "--report run.html --sample-size 0");
     let report = Report::read(&folder);
-    assert_eq!((report.0.matches("data-rows=\"tool").count(), report.count("count")), (0, Some(300_000)));
+    assert_eq!((report.0.matches("data-rows=\"").count(), report.count("count")), (0, Some(300_000)));
+    assert!(!report.0.contains("300000 rows"), "the rows that a Browse prints are there");
+}
+
+#[test]
+fn nulls_and_failed_conversions_are_counted_in_all_rows_and_named_rows_are_kept() {
+    let folder = counting(
+        41_000,
+        "  text: {tool: formula, from: count, set: [{field: t, expression: \"IIF([n] > 40000, 'x', '1')\"}]}\n  \
+         cast: {tool: select, from: text, types: {t: Int32}}\n  look: {tool: browse, from: cast}\n  \
+         sum: {tool: formula, from: text, set: [{field: u, expression: 'ToNumber([t])'}]}\n  more: {tool: browse, from: sum}",
+    );
+    for options in ["--packet-size 1KB", ""] {
+        let (events, _) = run(&folder, &format!("--report run.html --sample-size 1KB {options}"));
+        for tool in ["cast (select)", "sum (formula)"] {
+            let total = format!("info: tool {tool}: at least 1,000 conversions failed");
+            assert!(messages(&events).contains(&total), "{events:?}");
+        }
+        let cast = Report::read(&folder).anchor("cast");
+        assert_eq!((&cast["profiles"][1]["all_nulls"], &cast["named"][0]), (&json!(1000), &json!([40_001, "40001", null])));
+    }
+}
+
+#[test]
+fn each_anchor_and_each_tap_has_its_own_count() {
+    let folder = counting(10, "  few: {tool: filter, from: count, expression: '[n] <= 8'}\n  out: {tool: output, from: few, path: o.csv}");
+    run(&folder, "--report run.html --sample-size 0");
+    assert_eq!(["few:True", "few:False"].map(|own| Report::read(&folder).count(own)), [Some(8), Some(2)]);
+    let summary = folder.sluicebox(["run", "flow.yaml", "--summary"]).messages;
+    let words = summary.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(words.contains("few (filter) 8 True 2 False"), "{summary}");
+    let (events, _) = run(&folder, "--tap few:True=t.csv --tap few:False=f.csv");
+    let Some(Event::Progress(last)) = events.last() else { panic!("{events:?}") };
+    assert_eq!([last.rows["tap of few:True"], last.rows["tap of few:False"]], [8, 2]);
+}
+
+#[test]
+fn what_goes_into_a_request_is_hidden_and_nothing_else() {
+    for expression in ["'Bearer k4-token' + [base]", "'Bearer k4-token + [base]", "Bearer k4-token' + [base]"] {
+        let folder = Folder::new();
+        let flow = format!(
+            r#"tools:
+  sites: {{tool: text-input, fields: [base, token], rows: [["https://api.example/a?key=k1-query", harmless]]}}
+  kept: {{tool: filter, from: sites, expression: "[token] != 'in plain sight'"}}
+  made: {{tool: formula, from: kept, set: [{{field: auth, expression: "{expression}"}}, {{field: note, expression: "'for anyone'"}}]}}
+  none: {{tool: filter, from: made, expression: "False"}}
+  get: {{tool: download, from: none, url_field: base, header_fields: [auth], headers: {{X-Auth-Key: k2}}, body: '{{"pass": "k3-body"}}'}}"#
+        );
+        folder.write("flow.yaml", flow);
+        let (_, finished) = run(&folder, "--report run.html --allow-net api.example");
+        let report = Report::read(&folder);
+        let body = report.0.split_once("<body>").unwrap().1;
+        let page: String = body.split("<script").filter(|part| !part.contains("application/gzip") && !part.contains("\"module\"")).collect();
+        for secret in ["k1-query", "k2", "k3-body", "k4-token"] {
+            assert!(!page.contains(secret), "{secret} is in {page}");
+        }
+        assert!(["in plain sight", "for anyone", "X-Auth-Key"].iter().all(|text| page.contains(text)), "{page}");
+        if finished.errors == 0 {
+            assert_eq!(report.rows("made"), [["https://api.example/(hidden)", "harmless", "(hidden)", "for anyone"]]);
+        }
+    }
 }
 
 #[test]

@@ -3,9 +3,9 @@
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow, bail};
-use sluicebox_contract::{Description, Format, Function, Manifest};
+use sluicebox_contract::{Capability, Description, Format, Function, Manifest};
 use sluicebox_sandbox::{Code, Environment, Extensions, Plugin, Sandbox};
-use sluicebox_workflow::{Pin, sql_outline};
+use sluicebox_workflow::{Pin, schema_outline};
 
 use crate::run::block_on;
 
@@ -42,7 +42,7 @@ struct Component {
 struct Loaded {
     plugin: OnceLock<Plugin>,
     manifest: OnceLock<Arc<Manifest>>,
-    /// The same, as an earlier process noted it, with only what its schemas say of SQL. Asking for it takes a small run a
+    /// The same, as an earlier process noted it, with only outlines of most schemas. Asking for it takes a small run a
     /// sixth longer.
     noted: OnceLock<Manifest>,
 }
@@ -131,7 +131,8 @@ impl Catalogue {
             let note = manifest.get().is_none().then(|| self.sandbox.note(&component.code))??;
             let outline = note.read().and_then(|noted| serde_json::from_slice(&noted).ok()).or_else(|| {
                 let mut outline = self.manifest(component, environment).ok()?.clone();
-                outline.tools.iter_mut().for_each(|tool| tool.settings_schema = sql_outline(&tool.settings_schema));
+                let plain = outline.tools.iter_mut().filter(|tool| !tool.wants(Capability::Network));
+                plain.for_each(|tool| tool.settings_schema = schema_outline(&tool.settings_schema));
                 note.write(&serde_json::to_vec(&outline).ok()?);
                 Some(outline)
             })?;

@@ -11,6 +11,7 @@ use sluicebox_contract::spelling::with_suggestion;
 use sluicebox_events as events;
 use sluicebox_packets::{Bytes, Cancellation};
 use sluicebox_sandbox::Message;
+use sluicebox_units::Count;
 use sluicebox_workflow::Node;
 
 use crate::ToolLimits;
@@ -80,6 +81,7 @@ pub(crate) struct Reporter {
 #[derive(Default)]
 struct Said {
     conversions: u32,
+    unworded: u64,
     bytes: usize,
     planning: HashSet<(Option<u64>, String)>,
 }
@@ -170,6 +172,29 @@ impl Reporter {
         };
         if is_new {
             self.relay(node, message);
+        }
+    }
+
+    pub fn count_unworded(&self, node: &Arc<Label>, count: u64) {
+        if !self.is_quiet() {
+            let state = &mut *self.state.lock();
+            let said = state.1.entry(node.clone()).or_default();
+            said.unworded = said.unworded.saturating_add(count);
+        }
+    }
+
+    /// Gives the total of each tool that had more failed conversions than it has told of. Some readers and plugins
+    /// do not count those that they do not word.
+    pub fn total_conversions(&self) {
+        let total = |(node, said): (&Arc<Label>, &Said)| {
+            let total = said.unworded.saturating_add(said.conversions.into());
+            (total > u64::from(node.conversion_limit) + 1 && !node.stop_at_conversion_limit)
+                .then(|| (node.clone(), total))
+        };
+        let mut totals: Vec<_> = self.state.lock().1.iter().filter_map(total).collect();
+        totals.sort_by(|a, b| a.0.id.cmp(&b.0.id));
+        for (node, total) in totals {
+            self.announce(Some(&node), Severity::Info, format_args!("at least {} conversions failed", Count(total)));
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use sluicebox_workflow::drawing::{Drawing, TOOL_SIZE};
+use sluicebox_workflow::drawing::{TOOL_SIZE, arrange};
 use sluicebox_workflow::{Body, Endpoint, Graph, Scope};
 
 use crate::{Canvas, Item, Kind};
@@ -29,7 +29,7 @@ impl Canvas {
     }
 
     /// Puts the items that have no place under those that have.
-    pub(crate) fn place_the_rest(&mut self) {
+    pub fn place_the_rest(&mut self) {
         if self.items.iter().all(|item| item.at.is_some()) {
             return;
         }
@@ -56,8 +56,8 @@ impl Canvas {
                 graph.connect(Endpoint::first(from), to);
             }
         }
-        let figures = Drawing::arranged(&graph).figures.into_iter();
-        figures.map(|figure| (figure.id, [figure.frame[0] + MARGIN, figure.frame[1]])).collect()
+        let corners = arrange(&graph);
+        graph.nodes.into_iter().zip(corners).map(|(node, [x, y])| (node.id, [x + MARGIN, y])).collect()
     }
 }
 

@@ -82,6 +82,8 @@ pub struct Look {
     pub outputs: Vec<Anchor>,
     /// Why its settings cannot be read.
     pub unread: Option<String>,
+    /// The name that its author gave it in Designer.
+    pub name: String,
     /// What Designer wrote under it.
     pub caption: String,
     /// For a macro: its real path.

@@ -64,12 +64,16 @@ impl Format {
         Ok(canvas)
     }
 
+    /// As [`Self::read`], but no tool is asked, so items have only the anchors that their wires name.
+    pub fn draw(self, text: &str) -> Result<Canvas> {
+        self.read(text, &Catalogue::default().without_engine())
+    }
+
     /// `old` is what [`Self::read`] gave for the text.
     pub fn write(self, text: &str, old: &Canvas, new: &Canvas, tools: &Tools) -> Result<Written> {
         new.check()?;
-        let is_new_gate =
-            |item: &Item| item.tool == "ControlContainer" && old.items.iter().all(|own| own.id != item.id);
-        ensure!(!new.items.iter().any(is_new_gate), "a Control Container cannot be copied; copy the tools in it");
+        let is_gate = |item: &Item| item.tool == "ControlContainer";
+        ensure!(self == Self::Alteryx || !new.items.iter().any(is_gate), "a Control Container is for Alteryx's files");
         let content = text.trim_start_matches(BYTE_ORDER_MARK);
         let mark = &text[..text.len() - content.len()];
         let has_returns = content.contains("\r\n") && content.matches("\r\n").count() == content.matches('\n').count();

@@ -16,6 +16,7 @@ use crate::{Format, Look, Settings};
 pub(crate) const MACRO: &str = "macro";
 
 /// The tools that there are, and the saved settings that they have read so far. It serves any number of files.
+#[derive(Default)]
 pub struct Catalogue {
     /// Every tool that a workflow can name, but for macros and their anchors.
     pub tools: Vec<Description>,
@@ -26,7 +27,8 @@ pub struct Catalogue {
 /// The tools, as one file sees them.
 pub struct Tools<'a> {
     catalogue: &'a Catalogue,
-    engine: &'a Engine,
+    /// With none, no settings are read or written.
+    engine: Option<&'a Engine>,
     folder: &'a Path,
     macros: Mutex<HashMap<String, Look>>,
 }
@@ -39,7 +41,11 @@ impl Catalogue {
 
     /// `engine` has the grants of a workflow in `folder`.
     pub fn in_folder<'a>(&'a self, engine: &'a Engine, folder: &'a Path) -> Tools<'a> {
-        Tools { catalogue: self, engine, folder, macros: Mutex::default() }
+        Tools { catalogue: self, engine: Some(engine), folder, macros: Mutex::default() }
+    }
+
+    pub(crate) fn without_engine(&self) -> Tools<'_> {
+        Tools { catalogue: self, engine: None, folder: Path::new(""), macros: Mutex::default() }
     }
 
     /// The tool of a name.
@@ -123,13 +129,17 @@ impl Tools<'_> {
 
     /// Which of a tool's Alteryx names some settings are for, and their `Configuration`.
     pub(crate) fn write(&self, tool: &str, settings: &Settings) -> Result<(String, String)> {
-        self.engine.saved_form(tool, &serde_json::to_string(settings)?)
+        self.engine()?.saved_form(tool, &serde_json::to_string(settings)?)
     }
 
     fn translate(&self, tool: &str, body: Body, format: Format) -> Result<Translation> {
         let dialect = if format == Format::Yaml { Dialect::Native } else { Dialect::AlteryxOriginal };
         let mut graph = Graph::default();
         graph.add(tool.to_owned(), tool, body, &Arc::new(Scope { dialect, ..Scope::native(self.folder) }));
-        self.engine.translate(&graph.nodes[0])
+        self.engine()?.translate(&graph.nodes[0])
+    }
+
+    fn engine(&self) -> Result<&Engine> {
+        self.engine.ok_or_else(|| anyhow!("the workflow is only being drawn"))
     }
 }

@@ -22,6 +22,8 @@ pub trait Call: Send + Sync {
     fn wait_outside(&self, work: Box<dyn FnOnce() + Send>) -> Wait<'_>;
     /// Takes a message.
     fn report(&self, message: Message);
+    /// Takes the number of some failed conversions that have no messages.
+    fn count_conversions(&self, _count: u64, _for_cast: bool) {}
 }
 
 /// Something that a tool reports.

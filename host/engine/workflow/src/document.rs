@@ -6,7 +6,6 @@ use anyhow::{Context, Result, bail, ensure};
 use sluicebox_contract::Constant;
 use sluicebox_contract::marks::Origin;
 
-use crate::drawing::Drawing;
 use crate::{Answers, Graph, Interface, Pairs, Pin, Provenance, Scope, alteryx, yaml};
 
 /// Far above any real workflow, embedded data included.
@@ -96,11 +95,6 @@ impl Document {
     /// What it looks like as a macro.
     pub fn interface(&self) -> &Interface {
         &self.interface
-    }
-
-    /// How its author laid it out, if they did.
-    pub fn drawing(&self) -> Option<Drawing> {
-        if let Content::Alteryx(workflow) = &self.content { workflow.drawing() } else { None }
     }
 
     /// The enabled nodes, as this invocation configures them.

@@ -63,7 +63,11 @@ impl Graph {
     /// Adds a node that writes an anchor's rows to a file, in the format of its extension. Gives its position.
     pub fn add_tap(&mut self, from: Endpoint, path: &Path) -> usize {
         let source = &self.nodes[from.node];
-        let (id, scope) = (format!("tap of {}", source.id), Arc::new(Scope::native(&source.scope.folder)));
+        let anchor = from.anchor.as_ref().map(|name| format!(":{name}")).unwrap_or_default();
+        let (mut id, scope) = (format!("tap of {}{anchor}", source.id), Arc::new(Scope::native(&source.scope.folder)));
+        while self.position(&id).is_some() {
+            id.push('\'');
+        }
         let node = self.add(id, "output", settings(json!({ "path": path.to_string_lossy() })), &scope);
         self.connect(from, node);
         node

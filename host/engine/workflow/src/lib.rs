@@ -15,6 +15,7 @@ pub mod helpers;
 mod mentions;
 mod provenance;
 mod question;
+mod schema;
 mod taps;
 pub mod yaml;
 
@@ -23,7 +24,8 @@ pub use alteryx::read_answers;
 pub use calls::{Answers, AtLimit, Call, Interface, Loop, Pairs, Repetition, Stacking};
 pub use document::{Document, Evaluate, Invocation, MOST_FILE_BYTES};
 pub use graph::{Body, Connection, Endpoint, Graph, Node, Pin, Problem, Scope};
-pub use provenance::{Provenance, sql_outline};
+pub use provenance::Provenance;
+pub use schema::{Schemas, schema_outline};
 pub use question::{Choice, Question, Widget};
 pub use yaml::layout::settings_as_yaml;
 pub use yaml::{Translation, json_schema, to_yaml};

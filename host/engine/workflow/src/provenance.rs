@@ -8,12 +8,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use serde_json::{Map, Value};
+use serde_json::Value;
 use sluicebox_contract::marks::{self, Origin};
 
-const SQL: &str = "application/sql";
-/// A schema may refer to itself.
-const MOST_REFERENCES: usize = 8;
+use crate::schema::{SQL, Schemas};
 
 /// The texts in a node's settings, with their marks. By default the author wrote them all.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -38,30 +36,25 @@ impl Provenance {
             return Ok(settings);
         }
         let (mut settings, schema): (Value, Value) = (settings.parse()?, schema.parse()?);
-        self.mark_within(&mut settings, "", &[&schema], &schema)?;
+        self.mark_within(&mut settings, "", &Schemas::of(&schema))?;
         Ok(settings.to_string())
     }
 
-    fn mark_within(&self, value: &mut Value, name: &str, schemas: &[&Value], root: &Value) -> Result<()> {
-        let schemas = alternatives(schemas, root);
-        let inner = |pick: &dyn Fn(&Value) -> [&Value; 2]| -> Vec<&Value> {
-            schemas.iter().filter_map(|schema| pick(schema).into_iter().find(|inner| inner.is_object())).collect()
-        };
+    fn mark_within(&self, value: &mut Value, name: &str, schemas: &Schemas) -> Result<()> {
         match value {
-            Value::String(text) if schemas.iter().any(|schema| schema["contentMediaType"] == SQL) => {
+            Value::String(text) if schemas.say("contentMediaType").any(|kind| kind == SQL) => {
                 let refusal =
                     || format!("`{name}` holds SQL that an answer has rewritten; an answer may be only a value in it");
                 *text = self.find(text).with_context(refusal)?;
             }
             Value::Array(items) => {
                 for (at, item) in items.iter_mut().enumerate() {
-                    self.mark_within(item, name, &inner(&|own| [&own["prefixItems"][at], &own["items"]]), root)?;
+                    self.mark_within(item, name, &schemas.item(at))?;
                 }
             }
             Value::Object(entries) => {
                 for (key, entry) in entries {
-                    let schemas = inner(&|own| [&own["properties"][key], &own["additionalProperties"]]);
-                    self.mark_within(entry, key, &schemas, root)?;
+                    self.mark_within(entry, key, &schemas.entry(key))?;
                 }
             }
             _ => {}
@@ -81,47 +74,6 @@ impl Provenance {
         let best = places.max_by_key(|(is_whole, marked)| (*is_whole, answered_bytes(marked), marked.len()));
         best.map(|(_, marked)| marked).or_else(|| text.is_empty().then(String::new))
     }
-}
-
-/// As little of a tool's schema as says which settings hold SQL. It is read again for each run of a batch macro.
-pub fn sql_outline(schema: &str) -> String {
-    let parsed = schema.contains(SQL).then(|| schema.parse::<Value>().ok()).flatten();
-    parsed.and_then(pruned).map(|outline| outline.to_string()).unwrap_or_default()
-}
-
-fn pruned(schema: Value) -> Option<Value> {
-    match schema {
-        Value::Object(entries) => {
-            let keep =
-                |(key, value): (String, Value)| Some((key.clone(), if key == "$ref" { value } else { pruned(value)? }));
-            Some(entries.into_iter().filter_map(keep).collect::<Map<_, _>>())
-                .filter(|kept| !kept.is_empty())
-                .map(Value::Object)
-        }
-        Value::Array(items) => {
-            let kept: Vec<Value> = items.into_iter().map(|item| pruned(item).unwrap_or_default()).collect();
-            kept.iter().any(|item| !item.is_null()).then(|| kept.into())
-        }
-        other => (other == SQL).then_some(other),
-    }
-}
-
-/// Some schemas, and all that they refer to or offer as choices.
-fn alternatives<'a>(schemas: &[&'a Value], root: &'a Value) -> Vec<&'a Value> {
-    let (mut all, mut start) = (schemas.to_vec(), 0);
-    for _ in 0..MOST_REFERENCES {
-        for at in std::mem::replace(&mut start, all.len())..start {
-            let schema = all[at];
-            let target = schema["$ref"].as_str().and_then(|target| root.pointer(target.strip_prefix('#')?));
-            let choices = ["anyOf", "oneOf", "allOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
-            for other in choices.chain(target) {
-                if !all.iter().any(|known| std::ptr::eq(*known, other)) {
-                    all.push(other);
-                }
-            }
-        }
-    }
-    all
 }
 
 /// A range of a marked text's plain bytes. Values that it cuts are marked as far as they reach into it.

@@ -13,6 +13,9 @@ pub struct Question {
     pub kind: Widget,
     /// The answer that holds if none is given.
     pub default: Option<String>,
+    /// Its answer is a secret.
+    #[serde(skip)]
+    pub is_password: bool,
     /// Radio buttons with the same group exclude each other.
     pub group: Option<String>,
     /// The lowest number that it takes.

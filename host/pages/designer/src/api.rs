@@ -1,4 +1,4 @@
-//! What the page can ask. `ui/src/api.ts` has the other side.
+//! What the page can ask. `../ui/page/api.ts` has the other side.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::document::Edit;
 use crate::grants::Grant;
 use crate::rows::{self, Source};
-use crate::{Designer, catalogue, folder};
+use crate::{Designer, Setting, catalogue, folder};
 
 #[derive(Deserialize)]
 pub struct Request {
@@ -69,9 +69,17 @@ impl Designer {
         match action {
             Action::Start => {
                 let first = self.first.as_ref().and_then(|file| file.strip_prefix(&workbench.root).ok());
-                return Ok(
-                    json!({ "folder": workbench.root, "first": first, "catalogue": catalogue::describe(workbench)? }),
-                );
+                let (folder, server) = match &self.setting {
+                    Setting::Local { server, .. } => (json!(workbench.root), server.as_ref()),
+                    Setting::Served => (json!("."), None),
+                };
+                return Ok(json!({
+                    "folder": folder,
+                    "first": first,
+                    "server": server,
+                    "is_served": matches!(self.setting, Setting::Served),
+                    "catalogue": catalogue::describe(workbench)?,
+                }));
             }
             Action::List(folder) if path.is_empty() => return folder::list(workbench, &workbench.root.join(folder)),
             Action::List(folder) => {
@@ -100,7 +108,10 @@ impl Designer {
                 return Ok(json!({ "status": editor.runs.status(), "version": editor.version() }));
             }
             Action::Messages => return Ok(editor()?.runs.messages()),
-            Action::Fields { id, anchor } => return Ok(json!(editor()?.runs.anchor(&id, &anchor).0.map(described))),
+            Action::Fields { id, anchor } => {
+ let fields = editor()?.runs.anchor(&id, &anchor).0;
+ return Ok(json!(fields.map(|own| Vec::from_iter(own.iter().map(sluicebox_grid::describe)))));
+}
             Action::Rows { source, rows, columns } => {
                 return rows::page(workbench, &*editor()?, &source, rows, columns);
             }
@@ -108,11 +119,4 @@ impl Designer {
         }
         Ok(editor()?.view(version))
     }
-}
-
-fn described(fields: Vec<sluicebox_contract::Field>) -> Value {
-    let own = fields.iter().map(|field| {
-        json!({ "name": field.name, "kind": field.kind.name(), "type": field.type_name(), "description": field.description })
-    });
-    own.collect()
 }

@@ -19,13 +19,12 @@ use hyper_util::rt::TokioIo;
 use maud::html;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use sluicebox_ui::{DESIGNER_SCRIPT, DESIGNER_STYLE};
 use sluicebox_workflow::MOST_FILE_BYTES;
 
 use crate::Designer;
 use crate::folder::Upload;
 
-const SCRIPT: &str = include_str!(concat!(env!("OUT_DIR"), "/designer.js"));
-const STYLE: &str = include_str!(concat!(env!("OUT_DIR"), "/designer.css"));
 /// The formula editor makes style sheets of its own.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; connect-src 'self'; \
     img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
@@ -79,15 +78,15 @@ impl Site {
             _ if !is_from_own_page(&request) => {
                 (StatusCode::FORBIDDEN, "text/plain", "This is not its address.".into())
             }
-            (&Method::GET, "/designer.js") => (StatusCode::OK, "text/javascript", SCRIPT.to_owned()),
-            (&Method::GET, "/designer.css") => (StatusCode::OK, "text/css", [sluicebox_html::STYLE, STYLE].concat()),
+            (&Method::GET, "/designer.js") => (StatusCode::OK, "text/javascript", DESIGNER_SCRIPT.to_owned()),
+            (&Method::GET, "/designer.css") => (StatusCode::OK, "text/css", [sluicebox_html::STYLE, DESIGNER_STYLE].concat()),
             _ if !self.has_token(&request) => (
                 StatusCode::FORBIDDEN,
                 "text/plain",
                 "Open the whole address that `sluicebox edit` printed.".to_owned(),
             ),
             (&Method::GET, "/") => (StatusCode::OK, "text/html", page()),
-            (&Method::POST, "/api" | "/upload") => {
+            (&Method::POST, "/api" | "/upload" | "/publish") => {
                 let reply = self.call(request).await.map_or_else(
                     |error| json!({ "error": format!("{error:#}") }),
                     |answer| json!({ "answer": answer }),
@@ -114,9 +113,12 @@ impl Site {
             copy_body(request, &mut upload.file, u64::MAX).await?;
             return tokio::task::spawn_blocking(|| upload.finish().map(Value::from)).await?;
         }
-        let mut body = Vec::new();
+        let (mut body, publishes) = (Vec::new(), request.uri().path() == "/publish");
         copy_body(request, &mut body, 2 * MOST_FILE_BYTES).await?;
-        tokio::task::spawn_blocking(move || designer.answer(serde_json::from_slice(&body)?)).await?
+        let answer = move || {
+            if publishes { designer.publish(serde_json::from_slice(&body)?) } else { designer.answer(serde_json::from_slice(&body)?) }
+        };
+        tokio::task::spawn_blocking(answer).await?
     }
 
     /// Digests are compared, so the time taken tells nothing of the token.

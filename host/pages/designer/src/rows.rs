@@ -166,7 +166,7 @@ pub fn profile(workbench: &Workbench, editor: &Editor, source: &Source, position
     let Some(table) = table(workbench, editor, source)?.filter(|table| table.is_whole) else { return Ok(Value::Null) };
     let field = table.fields.get(position).context("there is no such field")?;
     let room = workbench.pool.charge((workbench.pool.limit() / 16).min(MOST_PROFILE_BYTES))?;
-    let (mut profile, mut printer, mut rows) = (Profile::new(field, room.bytes()), Printer::default(), 0);
+    let (mut profile, mut printer) = (Profile::new(field, room.bytes()), Printer::default());
     let load = |packet: &Packet| -> Result<Column> {
         packet.load_column(position + usize::from(table.is_numbered))?.context("the field was not computed")
     };
@@ -174,18 +174,7 @@ pub fn profile(workbench: &Workbench, editor: &Editor, source: &Source, position
         let column = column?;
         (0..column.len())
             .try_for_each(|row| printer.print(&column, field, row).map(|text| profile.add(&column, row, text)))?;
-        rows += column.len();
     }
     table.packets.iter().try_for_each(|packet| load(packet).map(|column| profile.bin(&column)))?;
-    let (distinct, has_more) = profile.distinct();
-    Ok(json!({
-        "rows": rows,
-        "nulls": profile.nulls,
-        "empty": profile.empty,
-        "distinct": (!profile.is_opaque()).then_some(distinct),
-        "has_more_distinct": has_more,
-        "range": profile.range.as_ref().map(|[least, greatest]| [&least.1, &greatest.1]),
-        "commonest": profile.commonest().map(|values| values.into_iter().take(8).collect::<Vec<_>>()),
-        "bins": profile.bins,
-    }))
+    Ok(profile.summary())
 }

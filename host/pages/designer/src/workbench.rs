@@ -18,15 +18,17 @@ pub struct Workbench {
     /// The folder that was opened.
     pub root: PathBuf,
     pub pool: Pool,
+    /// The user can give workflows wider grants.
+    pub may_grant: bool,
     catalogue: Mutex<Option<Arc<Catalogue>>>,
     /// The macros that open workflows call, which may be outside the folder.
     pub macros: Mutex<HashSet<PathBuf>>,
 }
 
 impl Workbench {
-    pub fn new(session: Session, options: Options, root: PathBuf) -> Self {
+    pub fn new(session: Session, options: Options, root: PathBuf, may_grant: bool) -> Self {
         let (pool, (catalogue, macros)) = (session.shared_pool(&options), Default::default());
-        Self { session, options: Mutex::new(options), root, pool, catalogue, macros }
+        Self { session, options: Mutex::new(options), root, pool, may_grant, catalogue, macros }
     }
 
     pub fn catalogue(&self) -> Result<Arc<Catalogue>> {

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use base64::Engine;
+use serde_json::{Value, json};
 use sluicebox_contract::cells::{Cell, cell};
 use sluicebox_contract::{Field, FieldType};
 use sluicebox_packets::Column;
@@ -13,6 +14,11 @@ use sluicebox_units::Counted;
 const LONGEST_TEXT: usize = 2000;
 /// A larger shape is left off the map.
 const LARGEST_SHAPE: usize = 4 << 20;
+
+/// A field, as the pages are told of it.
+pub fn describe(field: &Field) -> Value {
+    json!({ "name": field.name, "kind": field.kind.name(), "type": field.type_name(), "description": field.description })
+}
 
 /// Prints cells. A shape is its bytes in Base64.
 #[derive(Default)]

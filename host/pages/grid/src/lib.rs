@@ -3,5 +3,5 @@
 mod cells;
 mod profile;
 
-pub use cells::Printer;
+pub use cells::{Printer, describe};
 pub use profile::Profile;

@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashMapExt};
+use serde_json::{Value, json};
 use sluicebox_contract::{Field, FieldType};
 use sluicebox_packets::{Column, Layout};
 
@@ -14,23 +15,22 @@ const BYTES_FOR_A_VALUE: usize = 48;
 
 /// One column's.
 pub struct Profile<'a> {
-    /// The column's field.
-    pub field: &'a Field,
-    /// How many values are null.
-    pub nulls: u64,
+    field: &'a Field,
+    rows: u64,
+    nulls: u64,
     /// How many are text with no characters.
-    pub empty: u64,
+    empty: u64,
     /// By the hash of its text, how often each value came. It stops growing at `most_distinct`.
     counts: HashMap<u64, u64>,
     most_distinct: usize,
     /// The first distinct values, each with its hash.
     named: Vec<(u64, String)>,
     /// The least and the greatest value.
-    pub range: Option<[(Rank, String); 2]>,
+    range: Option<[(Rank, String); 2]>,
     /// The least and the greatest finite measure.
-    pub span: [f64; 2],
+    span: [f64; 2],
     /// The histogram of the measures.
-    pub bins: Vec<u64>,
+    bins: Vec<u64>,
 }
 
 /// Orders values exactly. It is the same for all texts, which order themselves.
@@ -41,6 +41,7 @@ impl<'a> Profile<'a> {
     pub fn new(field: &'a Field, room: usize) -> Self {
         Self {
             field,
+            rows: 0,
             nulls: 0,
             empty: 0,
             counts: HashMap::new(),
@@ -53,12 +54,13 @@ impl<'a> Profile<'a> {
     }
 
     /// Bytes and shapes have only their nulls counted.
-    pub fn is_opaque(&self) -> bool {
+    fn is_opaque(&self) -> bool {
         matches!(self.field.kind, FieldType::Blob | FieldType::SpatialObj)
     }
 
     /// The first pass: takes in one row, with its value as it is printed.
     pub fn add(&mut self, column: &Column, row: usize, text: Option<&str>) {
+        self.rows += 1;
         let Some(text) = text else { return self.nulls += 1 };
         if self.is_opaque() {
             return;
@@ -102,13 +104,22 @@ impl<'a> Profile<'a> {
         }
     }
 
-    /// The number of distinct values, and whether there are more than could be counted.
-    pub fn distinct(&self) -> (u64, bool) {
-        (self.counts.len().min(self.most_distinct) as u64, self.counts.len() > self.most_distinct)
+    /// What the pages show of it.
+    pub fn summary(&self) -> Value {
+        json!({
+            "rows": self.rows,
+            "nulls": self.nulls,
+            "empty": self.empty,
+            "distinct": (!self.is_opaque()).then_some(self.counts.len().min(self.most_distinct)),
+            "has_more_distinct": self.counts.len() > self.most_distinct,
+            "range": self.range.as_ref().map(|[least, greatest]| [&least.1, &greatest.1]),
+            "commonest": self.commonest().map(|values| values.into_iter().take(8).collect::<Vec<_>>()),
+            "bins": self.bins,
+        })
     }
 
     /// For text and flags with few distinct values: each with its count, the commonest first.
-    pub fn commonest(&self) -> Option<Vec<(&str, u64)>> {
+    fn commonest(&self) -> Option<Vec<(&str, u64)>> {
         let is_named = self.field.kind.is_text() || self.field.kind == FieldType::Bool;
         (is_named && self.counts.len() <= MOST_NAMED).then(|| {
             let mut values: Vec<_> = self.named.iter().map(|(hash, text)| (text.as_str(), self.counts[hash])).collect();

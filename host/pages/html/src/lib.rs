@@ -102,8 +102,8 @@ pub fn table(headings: &[&str], rows: Markup) -> Markup {
     }
 }
 
-/// A run's messages. `link` gives the address of a node's own page, if it has one.
-pub fn messages<'a>(messages: impl IntoIterator<Item = &'a Message>, link: impl Fn(&str) -> Option<String>) -> Markup {
+/// A run's messages.
+pub fn messages<'a>(messages: impl IntoIterator<Item = &'a Message>) -> Markup {
     html! {
         ul.messages {
             @for message in messages {
@@ -111,7 +111,7 @@ pub fn messages<'a>(messages: impl IntoIterator<Item = &'a Message>, link: impl 
                     (badge(message.severity.into(), message.severity.name()))
                     div {
                         @if let Some(node) = &message.node {
-                            a.source href=[link(node)] { (node) " (" (message.tool.as_deref().unwrap_or_default()) ")" } " "
+                            span.source { (node) " (" (message.tool.as_deref().unwrap_or_default()) ")" } " "
                         }
                         @if let Some(row) = message.row { span.muted { "row " (Count(row)) } " " }
                         // Later lines are a table, or point into a formula, so they must not wrap.

@@ -6,7 +6,7 @@ use sluicebox_events::Progress;
 use sluicebox_units::{Bytes, Seconds};
 
 use crate::Run;
-use crate::overview::spill_advice;
+use crate::overview::{peak, spill_advice};
 use crate::tools::Tools;
 
 /// The tools that took longest get a colour each, `c0` and on in the style sheet.
@@ -19,7 +19,7 @@ const HEIGHT: f64 = 100.0;
 struct Band {
     class: String,
     label: String,
-    address: Option<String>,
+    tool: Option<usize>,
     path: String,
 }
 
@@ -38,7 +38,7 @@ pub fn panel(run: &Run, tools: &Tools) -> Markup {
                 }
                 (axis(seconds))
                 div.legend {
-                    @for band in &bands { a class=(band.class) href=[&band.address] { (band.label) } }
+                    @for band in &bands { span class=(band.class) data-select=[band.tool] { (band.label) } }
                 }
             }
         }
@@ -51,12 +51,12 @@ fn bands(run: &Run, tools: &Tools, timeline: &Timeline, seconds: f64) -> Vec<Ban
     let band = |class: &str, label: &str| Band {
         class: class.to_owned(),
         label: label.to_owned(),
-        address: None,
+        tool: None,
         path: String::new(),
     };
     let coloured: Vec<_> = tools.by_time().into_iter().take(COLOURS).collect();
     let own = coloured.iter().enumerate().map(|(colour, tool)| Band {
-        address: Some(format!("#{}", tool.address())),
+        tool: Some(tool.position),
         ..band(&format!("c{colour}"), &tool.label())
     });
     let mut bands: Vec<Band> = own.chain([band("others", "other tools"), band("planning", "planning")]).collect();
@@ -86,7 +86,7 @@ fn bands(run: &Run, tools: &Tools, timeline: &Timeline, seconds: f64) -> Vec<Ban
 }
 
 fn memory(run: &Run, seconds: f64) -> Markup {
-    let most = run.progress.iter().map(|at| at.memory.max(at.spilled)).max().unwrap_or(0).max(1 << 20);
+    let most = run.progress.iter().map(|at| at.memory.max(at.spilled)).max().unwrap_or(0).max(peak(run)).max(1 << 20);
     // A budget that is far off would flatten the rest.
     let shows_budget = run.finished.budget <= 4 * most;
     let top = if shows_budget { most.max(run.finished.budget) } else { most };
@@ -101,16 +101,18 @@ fn memory(run: &Run, seconds: f64) -> Markup {
             div.scale.ends { span { (Bytes(top)) } span { (Bytes(top / 2)) } span { "0" } }
             svg viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } preserveAspectRatio="none" height="170" {
                 path.area.c0 d={ (line(|at| at.memory)) "V" (HEIGHT) } {}
-                @if compressed { path.area.c2 d={ (line(|at| at.compressed)) "V" (HEIGHT) } {} }
+                @if compressed { path.arespan.c2 d={ (line(|at| at.compressed)) "V" (HEIGHT) } {} }
                 @if spilled { path.line.c1 d=(line(|at| at.spilled)) {} }
+                path.line.peak d={ "M0 " (y(peak(run))) "H" (WIDTH) } {}
                 @if shows_budget { path.line.budget d={ "M0 " (y(run.finished.budget)) "H" (WIDTH) } {} }
             }
             (axis(seconds))
             div.legend {
-                a.c0 { "in use" }
+                span.c0 { "in use" }
+                span.peak { "most in use: " (Bytes(peak(run))) }
                 @if compressed { a.c2 { "compressed packets, of that" } }
-                @if spilled { a.c1 { "spilled to disk" } }
-                a.budget { "budget: " (Bytes(run.finished.budget)) @if !shows_budget { ", far above" } }
+                @if spilled { span.c1 { "spilled to disk" } }
+                span.budget { "budget: " (Bytes(run.finished.budget)) @if !shows_budget { ", far above" } }
             }
         }
     }

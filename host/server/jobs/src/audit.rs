@@ -37,6 +37,8 @@ pub enum Entity {
     Plugin,
     Webhook,
     Server,
+    /// A user's designer, or a file in it.
+    Design,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

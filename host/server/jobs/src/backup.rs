@@ -13,6 +13,7 @@ use futures_util::TryStreamExt;
 use crate::audit::{Actor, Entity, Event};
 use crate::cluster::make_private_folder;
 use crate::database::{Database, Row, Transaction, sql};
+use crate::designs::DESIGNS;
 use crate::engine::CONFIG_FOLDER;
 use crate::storage::keys;
 use crate::{Cluster, Job, Location, Status, log, rules};
@@ -28,7 +29,7 @@ const SECRET_KEYS: [&str; 3] = ["password", "headers", "webhook"];
 const END: &str = "end";
 
 impl Cluster {
-    /// Writes all that the cluster holds at this moment, with this machine's settings and plugins. Jobs go on meanwhile.
+    /// Writes all that the cluster holds at this moment, with this machine's settings, plugins and designs. Jobs go on meanwhile.
     pub async fn back_up(&self, file: &Path) -> anyhow::Result<()> {
         let file = std::path::absolute(file)?;
         let folder = file.parent().unwrap_or(&file);
@@ -53,7 +54,7 @@ impl Cluster {
                 archive.append_path_with_name(&object, Path::new(OBJECTS).join(key)).with_context(cannot_write)?;
             }
         }
-        for name in settings_files(&self.data_dir, &[rules::FILE, CONFIG_FOLDER].map(PathBuf::from)) {
+        for name in files_below(&self.data_dir, &[rules::FILE, CONFIG_FOLDER].map(PathBuf::from)) {
             let path = self.data_dir.join(&name);
             let text = fs::read_to_string(&path).ok().filter(|_| name.extension().is_some_and(|end| end == "yaml"));
             let Some((text, public)) = text.and_then(|text| without_secrets(&text).map(|public| (text, public))) else {
@@ -63,6 +64,13 @@ impl Cluster {
             for (folder, content) in [(SETTINGS, public), (SEALED, self.seal(SEALED, &text).await?)] {
                 fs::write(&object, content)?;
                 archive.append_path_with_name(&object, Path::new(folder).join(&name))?;
+            }
+        }
+        for name in files_below(&self.data_dir, &[DESIGNS.into()]) {
+            // A designer may be replacing it.
+            match File::open(self.data_dir.join(&name)) {
+                Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {}
+                file => archive.append_file(name, &mut file?).with_context(cannot_write)?,
             }
         }
         File::create(&object)?;
@@ -113,6 +121,9 @@ impl Cluster {
             } else if let Ok(setting) = path.strip_prefix(SETTINGS) {
                 unpack(&mut member, &scratch.join(&path))?;
                 settings.push((scratch.join(&path), self.data_dir.join(setting)));
+            } else if path.starts_with(DESIGNS) {
+                unpack(&mut member, &scratch.join(&path))?;
+                settings.push((scratch.join(&path), self.data_dir.join(&path)));
             } else if let Ok(setting) = path.strip_prefix(SEALED) {
                 match self.unseal::<String>(SEALED, &std::io::read_to_string(&mut member)?) {
                     Ok(whole) => fs::write(scratch.join(SETTINGS).join(setting), whole)?,
@@ -149,12 +160,12 @@ impl Cluster {
 }
 
 /// The files at and below these paths in a folder.
-fn settings_files(folder: &Path, names: &[PathBuf]) -> Vec<PathBuf> {
+fn files_below(folder: &Path, names: &[PathBuf]) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for name in names {
         if let Ok(entries) = fs::read_dir(folder.join(name)) {
             let inside: Vec<PathBuf> = entries.flatten().map(|entry| name.join(entry.file_name())).collect();
-            files.extend(settings_files(folder, &inside));
+            files.extend(files_below(folder, &inside));
         } else if folder.join(name).is_file() {
             files.push(name.clone());
         }

@@ -5,8 +5,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
-use futures_util::StreamExt;
-use tokio_util::io::ReaderStream;
 
 use crate::resources::Environment;
 use crate::{Cluster, Download, Error, Result};
@@ -45,12 +43,9 @@ impl Cluster {
             return Err(refusal(&self.engine.failure(&ended.stdout, &workspace)));
         }
         // The open file outlives its folder.
-        let file = tokio::fs::File::open(workspace.files().join(target)).await?;
+        let download = Download::of_file(&workspace.files().join(target)).await?;
         workspace.remove().await;
-        Ok(Download {
-            size: file.metadata().await?.len(),
-            content: ReaderStream::with_capacity(file, 256 << 10).boxed(),
-        })
+        Ok(download)
     }
 }
 

@@ -49,6 +49,8 @@ pub(crate) struct Engine {
 /// A folder for one process. The workflow is granted `files`, and cannot see the rest.
 pub(crate) struct Workspace {
     folder: tempfile::TempDir,
+    /// Files that outlast it.
+    files: Option<PathBuf>,
 }
 
 impl Engine {
@@ -89,8 +91,15 @@ impl Engine {
         workspace: &Workspace,
         granted: &Environment,
     ) -> anyhow::Result<Command> {
+        let mut command = self.granted(verb, file_name, workspace, granted)?;
+        command.arg("--json");
+        Ok(command)
+    }
+
+    /// `sluicebox VERB FILE`.
+    pub fn granted(&self, verb: &str, file_name: &str, workspace: &Workspace, granted: &Environment) -> anyhow::Result<Command> {
         let mut command = self.program(workspace)?;
-        command.arg(verb).arg(workspace.files().join(file_name)).args(["--json", "--low-priority", "--temp-dir"]);
+        command.arg(verb).arg(workspace.files().join(file_name)).args(["--low-priority", "--temp-dir"]);
         command.arg(workspace.beside("temp")).args(&granted.arguments).envs(inherited(&granted.variables));
         Ok(command)
     }
@@ -188,15 +197,19 @@ impl Workspace {
     pub fn new(parent: &Path) -> anyhow::Result<Self> {
         let make = || {
             std::fs::create_dir_all(parent)?;
-            let workspace = Self { folder: tempfile::Builder::new().prefix("job-").tempdir_in(parent)? };
+            let workspace = Self { folder: tempfile::Builder::new().prefix("job-").tempdir_in(parent)?, files: None };
             std::fs::create_dir(workspace.files())?;
             std::fs::create_dir(workspace.beside("temp")).map(|()| workspace)
         };
         make().context("cannot make a workspace")
     }
 
+    pub fn with_files(self, folder: PathBuf) -> Self {
+        Self { files: Some(folder), ..self }
+    }
+
     pub fn files(&self) -> PathBuf {
-        self.beside("files")
+        self.files.clone().unwrap_or_else(|| self.beside("files"))
     }
 
     /// The process's own settings folder.

@@ -12,6 +12,7 @@ pub mod commands;
 mod controller;
 mod conversion;
 pub mod database;
+mod designs;
 mod encryption;
 mod engine;
 mod error;
@@ -36,6 +37,7 @@ mod workflows;
 
 pub use alerts::Alerts;
 pub use cluster::{Clock, Cluster, log, new_id};
+pub use designs::{DesignerProcess, Designs, Link};
 pub use encryption::random;
 pub use error::{Error, Result, check_name};
 pub use jobs::{Answers, Job, JobFilter, JobOrder, Priority, Reader, Status};

@@ -148,6 +148,13 @@ impl Storage {
 }
 
 impl Download {
+    /// A file on this machine.
+    pub async fn of_file(path: &Path) -> Result<Self> {
+        let file = tokio::fs::File::open(path).await?;
+        let size = file.metadata().await?.len();
+        Ok(Self { size, content: tokio_util::io::ReaderStream::with_capacity(file, 256 << 10).boxed() })
+    }
+
     /// All of it, in memory.
     pub async fn bytes(self) -> Result<Vec<u8>> {
         Ok(self.content.map_ok(Vec::from).try_concat().await?)

@@ -246,6 +246,7 @@ impl<'a> Call<'a> {
                 self.noted += 1;
                 self.tell(slot, Severity::Conversion, format!("{} {complaint}", self.spelled(slot)));
             }
+            Miss::Invalid(_) | Miss::Doubtful(..) => self.tell(slot, Severity::Conversion, String::new()),
             Miss::Fatal(error) => {
                 let row = self.first_row + self.selection.row(slot) as u64 + 1;
                 self.failure = Some(error.within(format_args!("row {row}: {}", self.name)));

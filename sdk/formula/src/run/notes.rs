@@ -6,6 +6,7 @@ use sluicebox_sdk::report::{self, Severity};
 pub(crate) struct Notes {
     /// The field being computed, which starts each conversion message.
     pub label: String,
+    /// A conversion that was not worth wording has no text.
     held: Vec<(u64, Severity, String)>,
     /// One more than the conversion messages that the run shows, so that it can say that there were more.
     limit: usize,
@@ -53,14 +54,18 @@ impl Notes {
     fn send_held(&mut self) {
         self.held.sort_by_key(|(row, ..)| *row);
         self.room = self.room(self.held[0].0);
+        let mut unworded = 0;
         for (row, severity, text) in self.held.drain(..) {
             if severity != Severity::Conversion {
                 report::at_row(severity, row, text);
-            } else if self.room > 0 {
+            } else if self.room == 0 || text.is_empty() {
+                unworded += 1;
+            } else {
                 (self.room, self.last_row) = (self.room - 1, row);
                 let separator = if self.label.is_empty() { "" } else { ": " };
                 report::at_row(severity, row, format_args!("{}{separator}{text}", self.label));
             }
         }
+        report::unworded_conversions(unworded);
     }
 }

@@ -3,12 +3,13 @@
 use crate::Context;
 use crate::report::{self, Severity};
 
-/// The first few conversion problems in one column of one packet. Later ones are not even worded, because the host
+/// The first few conversion problems in one column of one packet. Later ones are only counted, because the host
 /// would not show them.
 #[derive(Debug, Clone)]
 pub struct Problems {
     found: Vec<(usize, String)>,
     room: usize,
+    unworded: u64,
     for_cast: bool,
     is_quiet: bool,
 }
@@ -21,7 +22,7 @@ impl Problems {
 
     /// Room for this many.
     pub fn with_room(room: usize) -> Self {
-        Self { found: Vec::new(), room, for_cast: false, is_quiet: false }
+        Self { found: Vec::new(), room, unworded: 0, for_cast: false, is_quiet: false }
     }
 
     /// It [withholds](report::withhold) them all.
@@ -41,6 +42,8 @@ impl Problems {
             self.found.push((row, word()));
         } else if self.is_quiet {
             report::withhold();
+        } else {
+            self.unworded += 1;
         }
     }
 
@@ -54,5 +57,6 @@ impl Problems {
         for (row, text) in self.found.drain(..) {
             report::send(Severity::Conversion, text, Some(first_row + row as u64), self.for_cast);
         }
+        report::count_unworded(std::mem::take(&mut self.unworded), self.for_cast);
     }
 }

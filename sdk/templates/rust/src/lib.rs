@@ -13,6 +13,7 @@ use sluicebox_sdk::{Planner, Result, Tool};
 #[serde(deny_unknown_fields)]
 struct Settings {
     /// The field whose words are counted.
+    #[schemars(extend("format" = "field"))]
     field: String,
 }
 

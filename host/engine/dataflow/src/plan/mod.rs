@@ -176,6 +176,7 @@ pub(crate) fn run(engine: &Engine, graph: &Graph) {
     let mut caching =
         engine.cache.as_ref().filter(|_| !planning.has_failed()).map(|cache| Caching::new(cache, &planning));
     let has_run = planning.run_watched(Some(watched), caching.as_mut());
+    engine.reporter.total_conversions();
     if let Some(caching) = caching.filter(|_| has_run && engine.tally().errors == 0) {
         caching.commit(&planning);
     }

@@ -71,6 +71,10 @@ impl Role {
         Some((resolved.tool.description.name.clone(), resolved.settings.clone()))
     }
 
+    pub fn tool(&self) -> Option<&Arc<Tool>> {
+        if let Self::Tool(resolved) = self { Some(&resolved.tool) } else { None }
+    }
+
     pub fn inputs(&self) -> &[Anchor] {
         static FIXED: LazyLock<[Anchor; 3]> = LazyLock::new(|| {
             [anchor("Input", true, false), anchor("Input", false, false), anchor(Call::CONTROL, true, true)]

@@ -281,10 +281,23 @@ impl Network {
         };
     }
 
+    /// The node whose messages a step's are.
+    fn speaker(&self, step: usize, for_cast: bool) -> &Arc<Label> {
+        if for_cast { &self.shape[step].cast_node } else { &self.shape[step].node }
+    }
+
+    pub fn count_conversions(&self, step: usize, count: u64, for_cast: bool) {
+        if self.shape[step].is_silent {
+            return self.reporter.withhold(&self.shape[step].node);
+        }
+        self.reporter.count_unworded(self.speaker(step, for_cast), count);
+    }
+
     pub fn report(&self, step: usize, ticket: u64, message: Message) {
         if self.shape[step].is_silent {
             return self.reporter.withhold(&self.shape[step].node);
         }
+        message.row.inspect(|&row| self.watch.name_row(self.speaker(step, message.for_cast), row));
         let outbox = &mut self.state.lock().steps[step];
         let is_first = ticket == outbox.first;
         let slot = &mut outbox.slots[(ticket - outbox.first) as usize];
@@ -422,11 +435,8 @@ impl Network {
 
     /// Tools work a column at a time, so their messages are put back in row order.
     fn relay(&self, step: usize, mut messages: Vec<Message>) {
-        let shape = &self.shape[step];
         messages.sort_by_key(|message| message.row.unwrap_or(u64::MAX));
-        messages.into_iter().for_each(|message| {
-            self.reporter.relay(if message.for_cast { &shape.cast_node } else { &shape.node }, message)
-        });
+        messages.into_iter().for_each(|message| self.reporter.relay(self.speaker(step, message.for_cast), message));
     }
 
     /// Waits for a change to a step's outbox or queues after which `ready` gives something.

@@ -176,6 +176,10 @@ impl Call for Ticket {
     fn report(&self, message: Message) {
         self.running.round.network.report(self.running.step, self.number, message);
     }
+
+    fn count_conversions(&self, count: u64, for_cast: bool) {
+        self.running.round.network.count_conversions(self.running.step, count, for_cast);
+    }
 }
 
 /// A step's running tasks. A task that fails ends the round at once.

@@ -1,5 +1,6 @@
 //! What passed one anchor: its fields, the number of its rows, and the first of them.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{
     AtomicBool, AtomicU64,
     Ordering::{Acquire, Relaxed, Release},
@@ -11,6 +12,9 @@ use sluicebox_contract::Field;
 use sluicebox_kernels::{SortKey, Sorter, rows_before};
 use sluicebox_packets::{Batch, Column, Packet, Pool, Result, Spool};
 
+/// Of the rows that messages name, this many are kept beside a sample.
+const MOST_NAMED: usize = 100;
+
 /// What passed one anchor.
 #[derive(Default)]
 pub struct WatchedAnchor {
@@ -18,6 +22,10 @@ pub struct WatchedAnchor {
     rows: OnceLock<AtomicU64>,
     pub(crate) kept: Mutex<Option<Spool>>,
     is_whole: AtomicBool,
+    /// The rows that its sampler has seen, and the nulls of each column among them.
+    nulls: Mutex<(u64, Vec<u64>)>,
+    /// By their numbers, from 0. Each is `None` until it passes.
+    named: Mutex<BTreeMap<u64, Option<Packet>>>,
 }
 
 impl WatchedAnchor {
@@ -39,6 +47,39 @@ impl WatchedAnchor {
     /// Whether [`Self::kept`] has all the rows.
     pub fn is_whole(&self) -> bool {
         self.is_whole.load(Acquire)
+    }
+
+    /// For a sample: how many of all the rows are null in a column, if all were seen.
+    pub fn nulls(&self, column: usize) -> Option<u64> {
+        let (seen, nulls) = &*self.nulls.lock();
+        nulls.get(column).copied().filter(|_| Some(*seen) == self.rows())
+    }
+
+    /// For a sample: the rows that its node's messages name, each with its number from 0.
+    pub fn named(&self) -> Vec<(u64, Packet)> {
+        self.named.lock().iter().filter_map(|(&row, packet)| Some((row, packet.clone()?))).collect()
+    }
+
+    pub(super) fn name_row(&self, row: u64) {
+        let named = &mut *self.named.lock();
+        named.entry(row).or_default();
+        if named.len() > MOST_NAMED {
+            named.pop_last();
+        }
+    }
+
+    /// Takes what is wanted of every row, in their order.
+    fn look_at(&self, pool: &Pool, batch: &Batch) -> Result {
+        let (seen, nulls) = &mut *self.nulls.lock();
+        nulls.resize(batch.columns().len(), 0);
+        for (count, column) in nulls.iter_mut().zip(batch.columns()) {
+            *count += column.as_ref().and_then(Column::nulls).map_or(0, |own| own.rows().count() as u64);
+        }
+        let first = std::mem::replace(seen, *seen + batch.rows() as u64);
+        for (row, kept) in self.named.lock().range_mut(first..*seen) {
+            *kept = Some(Packet::new(pool, batch.take(pool, &[(row - first) as u32])?));
+        }
+        Ok(())
     }
 
     pub(crate) fn end(&self) {
@@ -83,6 +124,11 @@ impl Sampler {
         Arc::new(Self { anchor: anchor.clone(), limit, state: Mutex::default() })
     }
 
+    /// Whether it has any use for more rows.
+    pub fn is_wanted(&self) -> bool {
+        self.limit > 0 && !self.state.lock().is_abandoned
+    }
+
     /// Whether later rows cannot be among the first.
     pub fn is_done(&self, keys: &[SortKey]) -> bool {
         let state = self.state.lock();
@@ -92,6 +138,7 @@ impl Sampler {
     /// Rows are copied, so that they do not keep the rest of their packet in memory.
     pub fn add(&self, pool: &Pool, keys: &[SortKey], batch: &Batch) -> Result {
         let state = &mut *self.state.lock();
+        self.anchor.look_at(pool, batch)?;
         let keys = present(keys, batch);
         let rows = match &state.bar {
             _ if keys.is_empty() && state.weight >= self.limit => return Ok(()),
@@ -114,7 +161,7 @@ impl Sampler {
         if let Some(first) = state.packets.first().filter(|_| !keys.is_empty()) {
             self.trim(pool, present(keys, &first.load()?), &mut state)?;
         }
-        *self.anchor.kept.lock() = (!state.is_abandoned).then_some(state.packets.into());
+        *self.anchor.kept.lock() = (self.limit > 0 && !state.is_abandoned).then_some(state.packets.into());
         Ok(())
     }
 

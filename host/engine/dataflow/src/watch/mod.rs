@@ -16,6 +16,7 @@ use sluicebox_packets::Pool;
 pub use timeline::{Occupant, Timeline};
 
 use crate::accounts::{Account, Accounts};
+use crate::{Label, Tool};
 
 /// With less disk than this left, no rows are kept for a report.
 pub const DISK_RESERVE: u64 = 256 << 20;
@@ -64,8 +65,10 @@ pub struct WatchedNode {
     pub id: String,
     /// Its tool, as the workflow names it.
     pub tool: String,
-    /// The name of the tool that was found for it, and its settings as JSON.
-    pub found: Option<(String, String)>,
+    /// The tool that was found for it, and its settings as JSON.
+    pub found: Option<(Arc<Tool>, String)>,
+    /// It, or a tool inside it, can send requests. So might one that was not found.
+    pub may_send: bool,
     /// Its input anchors.
     pub inputs: Vec<Anchor>,
     /// Its output anchors.
@@ -74,7 +77,8 @@ pub struct WatchedNode {
     pub passed: Vec<Arc<WatchedAnchor>>,
     /// The rows that its tool asked to have shown, as Browse does.
     pub shown: Arc<WatchedAnchor>,
-    pub(crate) sources: Vec<Arc<WatchedAnchor>>,
+    /// The outputs that feed it.
+    pub sources: Vec<Arc<WatchedAnchor>>,
 }
 
 /// The work whose size is known before it is done: reading, and giving out what sorts have taken in.
@@ -173,6 +177,19 @@ impl Watch {
 
     pub(crate) fn sample_bytes(&self) -> usize {
         self.recording.get().map_or(0, |recording| recording.sample_bytes)
+    }
+
+    /// Has the report keep a row that a node's message names, if the row has yet to leave the node.
+    pub(crate) fn name_row(&self, node: &Label, row: u64) {
+        let found = self.nodes().iter().filter(|_| self.sample_bytes() > 0).find(|own| own.id == node.id);
+        found.and_then(|own| own.passed.first()).inspect(|anchor| anchor.name_row(row));
+    }
+
+    /// The size of the rows that are kept for a report.
+    pub fn kept_bytes(&self) -> u64 {
+        let anchors = self.nodes().iter().flat_map(|node| node.passed.iter().chain([&node.shown]));
+        let packets = anchors.filter_map(|anchor| anchor.kept()).flatten();
+        packets.map(|packet| (packet.bytes() + packet.large_bytes()) as u64).sum()
     }
 
     /// Notes that a thread has been running a node's task since `start`.

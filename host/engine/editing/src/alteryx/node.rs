@@ -26,6 +26,7 @@ pub(super) fn blank(item: &Item, margin: &str, tools: &Tools) -> Result<(Xml, It
         return Ok((xml, Item { text: item.text.clone(), ..held }));
     }
     let (plugin, settings) = match item.kind {
+        Kind::Container if item.tool == "ControlContainer" => (Plugin::CONTROL_CONTAINER, CONTAINER),
         Kind::Container => (Plugin::of_drawing("AlteryxGuiToolkit.ToolContainer.ToolContainer"), CONTAINER),
         Kind::Comment => (Plugin::of_drawing("AlteryxGuiToolkit.TextBox.TextBox"), COMMENT),
         Kind::Tool if item.tool == MACRO => (Plugin::of_macro(".yxmc"), ""),
@@ -82,11 +83,7 @@ fn configure(xml: &mut Xml, tool: &str, old: Option<&Settings>, new: &Settings, 
     let plugin = if tool == MACRO { Some(Plugin::of_macro(&after.name)) } else { Plugin::named(&after.name) };
     let before = old.and_then(|old| settings::write(tool, old, tools).ok());
     let before = before.filter(|before| tool == MACRO || before.name == after.name);
-    let mut saved_name = String::new();
-    xml.replace("", |node| {
-        saved_name = sluicebox_workflow::alteryx::tool_name(node).to_owned();
-        Ok(source(node).to_owned())
-    })?;
+    let saved_name = xml.read(|node| sluicebox_workflow::alteryx::tool_name(node).to_owned())?;
     let is_same_macro = before.as_ref().is_some_and(|before| before.name == after.name);
     let is_same_plugin = if tool == MACRO { is_same_macro } else { saved_name.eq_ignore_ascii_case(&after.name) };
     // Some tools have two names that share one form.

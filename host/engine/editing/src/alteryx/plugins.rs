@@ -13,6 +13,14 @@ pub(crate) struct Plugin<'a> {
 }
 
 impl<'a> Plugin<'a> {
+    pub const CONTROL_CONTAINER: Self = Self {
+        interface: "AlteryxGuiToolkit.ControlContainer.ControlContainer",
+        macro_path: "",
+        library: "AlteryxBasePluginsEngine.dll",
+        entry_point: "AlteryxCtrlContainer",
+        anchors: "",
+    };
+
     /// By the last part of its plugin's name, or by its macro's file.
     pub fn named(name: &str) -> Option<Self> {
         include_str!("plugins.tsv").lines().skip(1).find_map(|line| match line.split('\t').collect::<Vec<_>>()[..] {

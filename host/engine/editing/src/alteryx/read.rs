@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use roxmltree::Node;
 use serde_json::{Value, json};
 use sluicebox_workflow::alteryx::xml::{self, configuration, element, is_true, source, text, value};
@@ -19,13 +19,8 @@ const INTERFACE_ANCHORS: [&str; 4] = ["Action", "Question", "Condition", "Questi
 pub(super) const CONSTANTS: &str = "Properties/Constants";
 
 pub(crate) fn read(content: &str, tools: &Tools) -> Result<Canvas> {
-    let document = xml::parse(content)?;
+    let document = xml::parse_workflow(content)?;
     let root = document.root_element();
-    ensure!(root.has_tag_name("AlteryxDocument"), "it is not an Alteryx workflow");
-    ensure!(
-        !root.descendants().any(|own| own.has_tag_name("EncryptedData")),
-        "it is encrypted, and only Alteryx can decrypt it; ask its author for the plain file"
-    );
     let placed = |(id, inside, node)| Item { id, inside, ..item(node, tools) };
     let mut items: Vec<Item> = nodes(root).into_iter().map(placed).collect();
     // A program that writes workflows may put every tool in one place.
@@ -88,9 +83,9 @@ fn item(node: Node, tools: &Tools) -> Item {
                 "color": css(&ink).or(fill.filter(|_| !is_bare).map(|_| "black".to_owned())),
             }));
         }
-        drawing::Kind::Tool { note, .. } => {
+        drawing::Kind::Tool { name, note } => {
             own = Item { at, text: text(node, "Properties/Annotation/AnnotationText").to_owned(), ..tool(node, tools) };
-            own.look.caption = note;
+            (own.look.name, own.look.caption) = (name, note);
         }
     }
     own

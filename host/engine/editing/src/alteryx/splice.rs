@@ -26,6 +26,10 @@ impl Xml {
         self.replace(path, |found| Ok(with_content(found, &escaped_text(text))))
     }
 
+    pub fn read<T>(&self, read: impl FnOnce(Node) -> T) -> Result<T> {
+        Ok(read(Document::parse(&self.0)?.root_element()))
+    }
+
     /// Puts what `change` makes of the element at a path in its place. One that is missing is added first.
     pub fn replace(&mut self, path: &str, change: impl FnOnce(Node) -> Result<String>) -> Result<()> {
         if element(Document::parse(&self.0)?.root_element(), path).is_none() {

@@ -93,6 +93,10 @@ fn link_signals(linker: &mut LinkerInstance<State>) -> Result<()> {
         store.data().environment.note(Use::Withheld);
         spend(&mut store, 0)
     })?;
+    linker.func_wrap("count-conversions", |mut store, (count, for_cast): (u64, bool)| {
+        store.data().call()?.count_conversions(count, for_cast);
+        spend(&mut store, 0)
+    })?;
     linker.func_wrap("panicking", |mut store, (message,): (WasmStr,)| {
         store.data_mut().panic_message = Some(take_text(&mut store, &message)?);
         Ok(())

@@ -43,7 +43,6 @@ pub(super) struct Wire {
     pub from: (usize, Option<String>),
     pub to: (usize, Option<String>),
     pub name: String,
-    pub is_wireless: bool,
 }
 
 impl Canvas {
@@ -83,8 +82,9 @@ impl Canvas {
                     positions.get(id).with_context(|| format!("a connection names tool {id}, and there is none"))?;
                 anyhow::Ok((*item, end.value("@Connection").map(str::to_owned)))
             };
-            let (name, is_wireless) = (saved.text("@name").to_owned(), saved.is_set("@Wireless"));
-            Ok(Wire { from: end("Origin")?, to: end("Destination")?, name, is_wireless })
+            saved.no_effect(&["@Wireless"], "it only hides the wire");
+            let name = saved.text("@name").to_owned();
+            Ok(Wire { from: end("Origin")?, to: end("Destination")?, name })
         };
         let mut wires: Vec<Wire> =
             root.elements("Connections/Connection").into_iter().map(wire).collect::<Result<_>>()?;

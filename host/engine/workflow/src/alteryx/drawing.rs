@@ -2,33 +2,14 @@
 
 use roxmltree::Node;
 
-use super::canvas::{Canvas, Item};
-use super::meaning::{plugin, tool_name};
+use super::meaning::{plugin};
 use super::xml::{element, is_true, text, value};
-use crate::drawing::{Colour, Comment, Drawing, Figure, Kind, TOOL_SIZE, Wire};
+use crate::drawing::{Colour, Comment, Figure, Kind, TOOL_SIZE};
 
 /// No canvas is larger.
 const FURTHEST: f64 = 1e6;
 
-/// `None` if no tool has a position, as in a file that a program wrote.
-pub(super) fn read(canvas: &Canvas) -> Option<Drawing> {
-    let figures: Vec<Figure> = canvas.items.iter().map(placed).collect::<Option<_>>()?;
-    let wire = |wire: &super::canvas::Wire| Wire {
-        from: wire.from.clone(),
-        to: wire.to.clone(),
-        through: Vec::new(),
-        is_wireless: wire.is_wireless,
-    };
-    let is_laid_out = figures.iter().any(|figure| figure.frame[..2] != figures[0].frame[..2]);
-    is_laid_out.then(|| Drawing { figures, wires: canvas.wires.iter().map(wire).collect() })
-}
-
-fn placed(item: &Item) -> Option<Figure> {
-    let document = roxmltree::Document::parse(&item.xml).ok()?;
-    Some(Figure { container: item.container, ..figure(document.root_element()) })
-}
-
-/// How a `Node` element is drawn, apart from the container that it is in.
+/// How a `Node` element is drawn.
 pub fn figure(saved: Node) -> Figure {
     let position = element(saved, "GuiSettings/Position");
     let mut frame = ["x", "y", "width", "height"].map(|name| number(position, name).unwrap_or(0.0));
@@ -46,7 +27,7 @@ pub fn figure(saved: Node) -> Figure {
             tool(saved)
         }
     };
-    Figure { id: saved.attribute("ToolID").unwrap_or_default().to_owned(), frame, container: None, kind }
+    Figure { frame, kind }
 }
 
 fn tool(saved: Node) -> Kind {
@@ -55,9 +36,8 @@ fn tool(saved: Node) -> Kind {
         element(saved, "Properties/Annotation").filter(|note| note.attribute("DisplayMode") != Some(HIDDEN));
     let note = annotation.and_then(|note| element(note, "AnnotationText").or(element(note, "DefaultAnnotationText")));
     Kind::Tool {
-        title: tool_name(saved).to_owned(),
+        name: text(saved, "Properties/Annotation/Name").trim().to_owned(),
         note: note.and_then(|note| note.text()).unwrap_or_default().trim().to_owned(),
-        is_note_above: is_true(value(saved, "Properties/Annotation/Left")),
     }
 }
 

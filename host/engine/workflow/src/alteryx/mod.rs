@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use actions::{Action, Firing};
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use canvas::Canvas;
 pub use drawing::figure;
 use marking::Marking;
@@ -31,7 +31,6 @@ use sluicebox_contract::Dialect;
 pub(crate) use xml::configuration;
 
 use crate::document::engine_constants;
-use crate::drawing::Drawing;
 use crate::{Account, Body, Evaluate, Graph, Interface, Invocation, Node, Scope};
 
 pub(crate) struct Workflow {
@@ -46,13 +45,8 @@ pub(crate) struct Workflow {
 }
 
 pub(crate) fn parse(text: &str, path: &Path) -> Result<(Workflow, Interface)> {
-    let document = xml::parse(text)?;
+    let document = xml::parse_workflow(text)?;
     let root = document.root_element();
-    ensure!(root.has_tag_name("AlteryxDocument"), "it is not an Alteryx workflow");
-    ensure!(
-        !root.descendants().any(|element| element.has_tag_name("EncryptedData")),
-        "it is encrypted, and only Alteryx can decrypt it; ask its author for the plain file"
-    );
     let (ledger, mut account) = (Ledger::default(), Account::default());
     let root = ledger.open(root);
     let (scope, canvas, questions) =
@@ -70,10 +64,6 @@ pub(crate) fn parse(text: &str, path: &Path) -> Result<(Workflow, Interface)> {
 }
 
 impl Workflow {
-    pub fn drawing(&self) -> Option<Drawing> {
-        drawing::read(&self.canvas)
-    }
-
     pub fn graph(&self, invocation: &Invocation, evaluate: Evaluate) -> Result<Graph> {
         let mut scope = Scope { pins: invocation.inherited_pins(), ..self.scope.clone() }.within(invocation.caller);
         // One engine runs a workflow and all its macros.

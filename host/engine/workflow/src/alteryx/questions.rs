@@ -25,6 +25,7 @@ pub(super) struct Question {
     pub tool_id: String,
     label: String,
     kind: Kind,
+    is_password: bool,
     /// `None` where Designer's default depends on the day, the data or the machine.
     default: Option<String>,
 }
@@ -221,12 +222,14 @@ impl Question {
             }
         };
         let [name, tool_id, label] = ["Name", "ToolId", "Description"].map(|path| saved.text(path).to_owned());
-        Self { name, tool_id, label, kind, default }
+        let is_password = super::xml::is_true(super::xml::value(saved.node, "Password"));
+        Self { name, tool_id, label, kind, is_password, default }
     }
 
     pub fn as_asked(&self) -> crate::Question {
         let (name, label, default) = (self.name.clone(), self.label.clone(), self.default.clone());
-        let plain = |kind| crate::Question { name, label, default, kind, ..crate::Question::default() };
+        let is_password = self.is_password;
+        let plain = |kind| crate::Question { name, label, default, kind, is_password, ..crate::Question::default() };
         let choices = |entries: &Pairs| entries.iter().cloned().map(|(name, value)| Choice { name, value }).collect();
         match &self.kind {
             Kind::Text(widget) => plain(*widget),

@@ -30,6 +30,17 @@ pub fn parse(text: &str) -> Result<Document<'_>> {
     Ok(document)
 }
 
+/// As [`parse`], for a file that must be a workflow.
+pub fn parse_workflow(text: &str) -> Result<Document<'_>> {
+    let document = parse(text)?;
+    ensure!(document.root_element().has_tag_name("AlteryxDocument"), "it is not an Alteryx workflow");
+    ensure!(
+        !document.descendants().any(|element| element.has_tag_name("EncryptedData")),
+        "it is encrypted, and only Alteryx can decrypt it; ask its author for the plain file"
+    );
+    Ok(document)
+}
+
 /// The first element at a path of names joined by `/`.
 pub fn element<'a, 'i>(parent: Node<'a, 'i>, path: &str) -> Option<Node<'a, 'i>> {
     path.split('/')

@@ -2,7 +2,7 @@
 //!
 //! A wire that skips columns takes a place in each, so that it passes between their tools.
 
-use super::{Drawing, Figure, Kind, TOOL_SIZE, Wire};
+use super::TOOL_SIZE;
 use crate::{Body, Graph};
 
 const COLUMN: f64 = 150.0;
@@ -23,12 +23,10 @@ struct Place {
     neighbours: [Vec<(usize, f64)>; 2],
 }
 
-impl Drawing {
-    /// A drawing of a graph. Its figures are in the order of the nodes.
-    pub fn arranged(graph: &Graph) -> Self {
+/// The top left corner of each node.
+pub fn arrange(graph: &Graph) -> Vec<[f64; 2]> {
         let place = |column| Place { column, height: TOOL_HEIGHT, ..Place::default() };
         let mut places: Vec<Place> = columns(graph).into_iter().map(place).collect();
-        let mut routes = Vec::new();
         for connection in &graph.connections {
             let (from, to, first) = (connection.from.node, connection.to.node, places.len());
             let between = (places[from].column + 1..places[to].column).take_while(|_| first < MOST_PLACES);
@@ -39,24 +37,10 @@ impl Drawing {
                 places[pair[0]].neighbours[1].push((pair[1], nudge));
                 places[pair[1]].neighbours[0].push((pair[0], 0.0));
             }
-            routes.push(first..places.len());
         }
         settle(&mut places);
-        let left = |place: &Place| place.column as f64 * COLUMN;
-        let figures = graph.nodes.iter().zip(&places).map(|(node, place)| Figure {
-            id: node.id.clone(),
-            frame: [left(place), place.y - TOOL_SIZE / 2.0, TOOL_SIZE, TOOL_SIZE],
-            container: None,
-            kind: Kind::Tool { title: node.id.clone(), note: node.tool.clone(), is_note_above: false },
-        });
-        let wires = graph.connections.iter().zip(routes).map(|(connection, route)| Wire {
-            from: (connection.from.node, connection.from.anchor.clone()),
-            to: (connection.to.node, connection.to.anchor.clone()),
-            through: places[route].iter().map(|place| [place.y, left(place), left(place) + TOOL_SIZE]).collect(),
-            is_wireless: false,
-        });
-        Self { figures: figures.collect(), wires: wires.collect() }
-    }
+    let corner = |place: &Place| [place.column as f64 * COLUMN, place.y - TOOL_SIZE / 2.0];
+    places[..graph.nodes.len()].iter().map(corner).collect()
 }
 
 /// Each node is after all that it waits for. A source is just before its first reader.

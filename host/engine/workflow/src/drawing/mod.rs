@@ -1,28 +1,17 @@
-//! A workflow as it is drawn: where its tools, containers and comments are, and the wires between them.
+//! A workflow as it is drawn: where its tools, containers and comments are.
 
 mod arrange;
+
+pub use arrange::arrange;
 
 /// The side of the square that a tool takes up, in Designer's units.
 pub const TOOL_SIZE: f64 = 60.0;
 
-/// Everything on the canvas, whether or not it runs.
-#[derive(Debug, Clone, Default)]
-pub struct Drawing {
-    /// Each container comes before what is in it.
-    pub figures: Vec<Figure>,
-    /// The connections.
-    pub wires: Vec<Wire>,
-}
-
 /// One thing on the canvas.
 #[derive(Debug, Clone)]
 pub struct Figure {
-    /// The id of its node, if it has one.
-    pub id: String,
     /// Left, top, width and height.
     pub frame: [f64; 4],
-    /// The position of the container that it is in.
-    pub container: Option<usize>,
     /// What it is.
     pub kind: Kind,
 }
@@ -32,12 +21,10 @@ pub struct Figure {
 pub enum Kind {
     /// A tool or a macro, or a part of an app's interface.
     Tool {
-        /// What is written beside it.
-        title: String,
-        /// The text under that.
+        /// The name that its author gave it. It may be empty.
+        name: String,
+        /// The text under it.
         note: String,
-        /// The text is above the tool.
-        is_note_above: bool,
     },
     /// A box around other figures.
     Container {
@@ -88,15 +75,3 @@ impl Colour {
     }
 }
 
-/// A connection. Each end is a figure's position, and an anchor's name unless it is the first.
-#[derive(Debug, Clone)]
-pub struct Wire {
-    /// The output.
-    pub from: (usize, Option<String>),
-    /// The input.
-    pub to: (usize, Option<String>),
-    /// The heights at which it passes the tools between, each with the left and right of the stretch.
-    pub through: Vec<[f64; 3]>,
-    /// Its author has hidden it.
-    pub is_wireless: bool,
-}

@@ -147,7 +147,7 @@ impl Runs {
             let count = said.entry(message.node.as_deref()).or_default();
             *count += 1;
             messages
-                .extend((*count <= MESSAGES_EACH || message.severity == Severity::Error).then(|| with_grant(message)));
+                .extend((*count <= MESSAGES_EACH || message.severity == Severity::Error).then(|| self.with_grant(message)));
         }
         json!({
             "version": state.version,
@@ -164,12 +164,22 @@ impl Runs {
     }
 
     pub fn messages(&self) -> Value {
-        self.state.lock().messages().map(with_grant).collect()
+        self.state.lock().messages().map(|message| self.with_grant(message)).collect()
     }
 
     /// Whether the user has been asked for this.
     pub fn has_advised(&self, grant: &Grant) -> bool {
-        self.state.lock().messages().any(|message| Grant::advised_in(&message.text).as_ref() == Some(grant))
+        self.state.lock().messages().any(|message| self.advised(message).as_ref() == Some(grant))
+    }
+
+    fn advised(&self, message: &Message) -> Option<Grant> {
+        Grant::advised_in(&message.text).filter(|_| self.workbench.may_grant)
+    }
+
+    fn with_grant(&self, message: &Message) -> Value {
+        let mut own = json!(message);
+        own["grant"] = json!(self.advised(message));
+        own
     }
 
     /// An output's fields if they are known, and what has passed it if it has run.
@@ -221,10 +231,4 @@ impl Runs {
         state.version += 1;
         self.changed.notify_all();
     }
-}
-
-fn with_grant(message: &Message) -> Value {
-    let mut own = json!(message);
-    own["grant"] = json!(Grant::advised_in(&message.text));
-    own
 }

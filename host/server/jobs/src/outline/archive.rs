@@ -1,11 +1,15 @@
-//! Small members of a zip archive that a user sent.
+//! The members of a zip archive that a user sent.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use rawzip::{CompressionMethod, RECOMMENDED_BUFFER_SIZE, ZipArchive};
+
+use crate::designs::is_plain_path;
+
+const MOST_MEMBERS: u64 = 10_000;
 
 /// They are read outside any job's budget.
 pub(super) const LARGEST: u64 = 32 << 20;
@@ -27,14 +31,39 @@ pub(super) fn best_member<R: Ord>(
     }
     let Some((_, name, method, place)) = best else { bail!("the archive has no such file") };
     let (entry, mut content) = (zip.get_entry(place)?, Vec::new());
-    match method {
-        CompressionMethod::STORE => entry.reader().take(LARGEST + 1).read_to_end(&mut content)?,
-        CompressionMethod::DEFLATE => {
-            flate2::read::DeflateDecoder::new(entry.reader()).take(LARGEST + 1).read_to_end(&mut content)?
-        }
-        other => bail!("{name} is compressed with {other}"),
-    };
+    decoded(&name, method, entry.reader())?.take(LARGEST + 1).read_to_end(&mut content)?;
     Ok((name, (content.len() as u64 <= LARGEST).then_some(content)))
+}
+
+/// Puts every member in a folder, but for hidden ones. They may take `room` bytes.
+pub(crate) fn unpack(archive: &Path, folder: &Path, mut room: u64) -> Result<()> {
+    let mut buffer = vec![0; RECOMMENDED_BUFFER_SIZE];
+    let zip = ZipArchive::from_file(File::open(archive)?, &mut buffer)?;
+    let (mut entries, mut count) = (zip.entries(&mut buffer), 0);
+    while let Some(entry) = entries.next_entry()? {
+        count += 1;
+        ensure!(count <= MOST_MEMBERS, "the package has more than the limit of {MOST_MEMBERS} files");
+        let name = String::from_utf8_lossy(entry.file_path().as_bytes()).replace('\\', "/");
+        let name = name.trim_start_matches("./");
+        if name.ends_with('/') || !is_plain_path(name) {
+            continue;
+        }
+        let (path, member) = (folder.join(name), zip.get_entry(entry.wayfinder())?);
+        std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        let mut content = decoded(name, entry.compression_method(), member.reader())?.take(room + 1);
+        let size = std::io::copy(&mut content, &mut File::create(path)?)?;
+        ensure!(size <= room, "you have no room left for the package's files");
+        room -= size;
+    }
+    Ok(())
+}
+
+fn decoded<'a>(name: &str, method: CompressionMethod, stored: impl Read + 'a) -> Result<Box<dyn Read + 'a>> {
+    Ok(match method {
+        CompressionMethod::STORE => Box::new(stored),
+        CompressionMethod::DEFLATE => Box::new(flate2::read::DeflateDecoder::new(stored)),
+        other => bail!("{name} is compressed with {other}"),
+    })
 }
 
 /// Whether a workbook has several sheets, so that it matters which one is read.

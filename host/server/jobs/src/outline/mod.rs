@@ -9,7 +9,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
-pub(crate) use archive::has_several_sheets;
+pub(crate) use archive::{has_several_sheets, unpack};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::process::Command;

@@ -6,6 +6,7 @@
 mod alerts;
 mod audit;
 mod collections;
+mod designs;
 mod groups;
 mod iteration;
 mod jobs;

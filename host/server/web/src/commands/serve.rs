@@ -66,6 +66,7 @@ impl Serve {
                 tokio::select! {
                     () = shutdown.requested() => {}
                     () = watch_expiries(&cluster) => {}
+                    () = app.designers.end_idle() => {}
                 }
                 app.is_stopping.store(true, Ordering::Relaxed);
             };

@@ -1,5 +1,6 @@
 //! What the API and the pages share: connections, identities, limits, bodies and measurements.
 
+mod designers;
 pub mod download;
 mod identity;
 mod input;
@@ -27,6 +28,7 @@ pub type App = Arc<State>;
 
 pub struct State {
     pub cluster: Cluster,
+    pub designers: designers::Designers,
     pub metrics: metrics::Metrics,
     /// It is waiting for its running jobs before it stops.
     pub is_stopping: AtomicBool,
@@ -37,7 +39,7 @@ pub struct State {
     trusted_proxies: Vec<IpAddr>,
     /// The folder for files on their way in.
     uploads: PathBuf,
-    upload_limit: u64,
+    pub upload_limit: u64,
 }
 
 /// What a server lets its users ask of it.
@@ -52,6 +54,8 @@ pub struct Limits {
     /// Believe this proxy's X-Forwarded-For, for the audit log and the limit on wrong keys
     #[arg(long, value_name = "ADDRESS")]
     trusted_proxy: Vec<IpAddr>,
+    #[command(flatten)]
+    designers: designers::Room,
 }
 
 impl State {
@@ -66,6 +70,7 @@ impl State {
             metrics: metrics::Metrics::default(),
             is_stopping: AtomicBool::new(false),
             rates: rates::Rates::new(limits.requests_per_second),
+            designers: designers::Designers::new(limits.designers.clone(), uploads.clone())?,
             uploads,
             upload_limit: limits.upload_limit,
         }))

@@ -14,7 +14,7 @@ use crate::http::{Query, download};
 use crate::problem::Result;
 
 const PAGE: u32 = 100;
-const ENTITIES: [&str; 11] = [
+const ENTITIES: [&str; 12] = [
     "Job",
     "Schedule",
     "Collection",
@@ -26,6 +26,7 @@ const ENTITIES: [&str; 11] = [
     "Plugin",
     "Webhook",
     "Server",
+    "Design",
 ];
 const EVENTS: [&str; 12] = [
     "Insert",

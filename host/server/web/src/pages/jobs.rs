@@ -54,7 +54,7 @@ pub async fn show(Visitor(caller): Visitor, Path(id): Path<String>) -> Result<Pa
             @if !said.is_empty() {
                 h2 { "Messages" }
                 @if all > said.len() { p.muted { (Count((all - said.len()) as u64)) " less weighty messages are not shown. The API has them all." } }
-                (messages(&said, |_| None))
+                (messages(&said))
             }
             @if shows_report {
                 div.heading { h2 { "Report" } a href={ "/jobs/" (id) "/report" } target="_blank" { "Open in a new tab" } }

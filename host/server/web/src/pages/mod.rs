@@ -3,6 +3,7 @@
 mod alerts;
 mod audit;
 mod collections;
+mod designer;
 mod forms;
 mod frame;
 mod groups;
@@ -43,6 +44,11 @@ pub fn routes() -> Router<App> {
         .route("/workflows/{id}/delete", post(workflows::delete))
         .route("/workflows/{id}/jobs", post(jobs::start))
         .route("/workflows/{id}/schedule", get(schedules::form).post(schedules::add))
+        .route("/workflows/{id}/edit", post(designer::edit))
+        .route("/designer", get(Redirect::to("/designer/")))
+        .route("/designer/", get(designer::page))
+        .route("/designer/file", get(designer::file))
+        .route("/designer/{part}", get(designer::page).post(designer::call))
         .route("/queue", get(job_lists::queue))
         .route("/jobs", get(job_lists::list))
         .route("/jobs/{id}", get(jobs::show))

@@ -73,7 +73,9 @@ pub async fn show(Visitor(caller): Visitor, Path(id): Path<String>) -> Result<Pa
     let holding = collections::holding(&caller, &id, &settings.owner).await?;
     let learned = workflow.learned_memory.map(|need| html! { (Bytes(need)) span.muted { " (learned)" } });
     let content = html! {
-        div.heading { h1 { (names.workflow(&id)) } (labels(&workflow, &version)) }
+        div.heading { h1 { (names.workflow(&id)) } (labels(&workflow, &version))
+            @if caller.user.may_edit(&workflow) { (action(&format!("/workflows/{id}/edit"), "Edit in the designer", None, &[])) }
+        }
         @for said in version.outline.description.iter().chain([&settings.comments]).filter(|said| !said.is_empty()) { p.prose { (said) } }
         (facts([
             ("Owner", Some(text(names.user(&settings.owner)))),

@@ -18,13 +18,13 @@ const OUTAGE: Duration = Duration::from_secs(120);
 pub struct Account {
     /// The server's address
     #[arg(long, value_name = "URL", env = "SLUICEBOX_SERVER", default_value = "http://127.0.0.1:8470")]
-    server: String,
+    pub server: String,
     /// Your API key
     #[arg(long, env = "SLUICEBOX_KEY")]
-    key: String,
+    pub key: String,
     /// Its secret. Other users of this machine can see a flag, but not the variable
     #[arg(long, env = "SLUICEBOX_SECRET", hide_env_values = true)]
-    secret: String,
+    pub secret: String,
 }
 
 pub struct Client<'a> {

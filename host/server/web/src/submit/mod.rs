@@ -2,25 +2,22 @@
 
 mod client;
 pub mod package;
+mod publishing;
 
-use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use client::{Account, Client};
-use package::Contents;
+pub use publishing::publish_from_designer;
 use reqwest::Method;
-use reqwest::multipart::{Form, Part};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 use sluicebox_events::Message;
 use sluicebox_jobs::Answers;
 use sluicebox_units::{Bytes, Seconds, problems};
 
 use crate::actions::{self, Priority};
 use crate::api::job_views::{Disposition, JobView, Stage};
-use crate::api::workflows::WorkflowView;
 use crate::commands::say;
 
 /// Run a workflow on a server, and download its outputs
@@ -78,7 +75,11 @@ impl Submit {
         let is_id = |name: &&str| name.len() == 32 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         let workflow = match self.flow.to_str().filter(is_id) {
             Some(id) => id.to_owned(),
-            None => self.publish(&client).await?,
+            None => {
+                let (id, files) = publishing::publish(&client, &self.flow, &self.with, "").await?;
+                files.iter().filter(|_| files.len() > 1).for_each(|file| say(format_args!("packed {}", file.display())));
+                id
+            }
         };
         let request = json!({
             "questions": actions::Answers::from(answers),
@@ -97,50 +98,6 @@ impl Submit {
         self.download(&client, &job).await?;
         say(format_args!("{}", ending(&job)));
         Ok(job.disposition == Disposition::Success)
-    }
-
-    /// One file is one workflow, whose changes are its versions, so the server learns what it needs.
-    async fn publish(&self, client: &Client<'_>) -> Result<String> {
-        let flow = self.flow.canonicalize().with_context(|| format!("cannot read {}", self.flow.display()))?;
-        ensure!(flow.is_file(), "{} is not a file", self.flow.display());
-        let packed = tempfile::NamedTempFile::new()?;
-        let (path, name) = match self.pack(&flow, packed.as_file())? {
-            true => (packed.path(), flow.with_extension("yxzp")),
-            false => (flow.as_path(), flow.clone()),
-        };
-        let mut digest = Sha256::new();
-        std::io::copy(&mut File::open(path)?, &mut digest)?;
-        let comments = format!("Submitted with SHA-256 {:x}", digest.finalize());
-        let source = format!("submit-{:.32x}", Sha256::digest(flow.as_os_str().as_encoded_bytes()));
-
-        let owner = client.get::<Value>("/v3/users/me").await?["id"].as_str().unwrap_or_default().to_owned();
-        let earlier: Vec<WorkflowView> =
-            client.get(&format!("/v3/workflows?ownerId={owner}&sourceAppId={source}")).await?;
-        let file =
-            Part::file(path).await?.file_name(name.file_name().unwrap_or_default().to_string_lossy().into_owned());
-        let form = Form::new().text("sourceAppId", source).text("comments", comments.clone()).part("file", file);
-        let upload = |path: &str| client.request(Method::POST, path).multipart(form);
-        match earlier.into_iter().next() {
-            None => client.send(upload("/v3/workflows")).await,
-            Some(same) if same.versions.iter().any(|published| published.comments == comments) => Ok(same.id),
-            Some(WorkflowView { id, .. }) => {
-                client.send::<Value>(upload(&format!("/v3/workflows/{id}/versions"))).await.map(|_| id)
-            }
-        }
-    }
-
-    /// Gives whether the workflow needed packing.
-    fn pack(&self, flow: &Path, into: &File) -> Result<bool> {
-        if has_extension(flow, &["yxzp"]) {
-            ensure!(self.with.is_empty(), "--with cannot add to a package");
-            return Ok(false);
-        }
-        let contents = Contents::gather(flow, &self.with)?;
-        if contents.files.len() == 1 {
-            return Ok(false);
-        }
-        contents.files.iter().for_each(|file| say(format_args!("packing {}", file.display())));
-        contents.zip(into).map(|()| true)
     }
 
     async fn download(&self, client: &Client<'_>, job: &JobView) -> Result<()> {

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use flate2::Compression;
 use flate2::write::DeflateEncoder;
 use rawzip::{CompressionMethod, ZipArchiveWriter};
+use tempfile::NamedTempFile;
 
 /// Files that can name others.
 pub const DOCUMENTS: [&str; 5] = ["yxwz", "yxmd", "yaml", "yml", "yxmc"];
@@ -32,12 +33,24 @@ impl Contents {
         Ok(contents)
     }
 
-    pub fn zip(&self, into: &File) -> Result<()> {
+    /// All that is in a folder.
+    pub fn of_folder(folder: PathBuf) -> Result<Self> {
+        let mut contents = Self { folder: folder.clone(), files: BTreeSet::new() };
+        contents.add(&folder).map(|()| contents)
+    }
+
+    /// A package in the folder `scratch`, unless there is only the workflow.
+    pub fn packed(&self, scratch: &Path) -> Result<Option<NamedTempFile>> {
+        if self.files.len() == 1 {
+            return Ok(None);
+        }
+        let package = NamedTempFile::new_in(scratch)?;
         let member = |file: &PathBuf| {
             let name = file.to_str().with_context(|| format!("the name of {} is not UTF-8", file.display()))?;
             Ok((name.to_owned(), self.folder.join(file)))
         };
-        zip(&self.files.iter().map(member).collect::<Result<Vec<_>>>()?, into)
+        zip(&self.files.iter().map(member).collect::<Result<Vec<_>>>()?, package.as_file())?;
+        Ok(Some(package))
     }
 
     fn add(&mut self, path: &Path) -> Result<()> {

@@ -213,6 +213,8 @@ pub fn pass_baton(baton: &[u8]) {
 /// A test has no cache to tell.
 pub fn withhold() {}
 
+pub fn count_conversions(_count: u64, _for_cast: bool) {}
+
 pub fn report(severity: Severity, text: &str, row: Option<u64>, _for_cast: bool) {
     let text = row.map_or_else(|| text.to_owned(), |row| format!("row {}: {text}", row + 1));
     std::eprintln!("{text}");

@@ -21,8 +21,8 @@ pub(in crate::run) fn finish(running: &RunningStep, keep: &Keep) {
 }
 
 fn add(running: &RunningStep, Keep { sampler, keys, .. }: &Keep, packets: Vec<Packet>) -> Result<()> {
-    for packet in packets.into_iter().take_while(|_| !sampler.is_done(keys)) {
-        ensure!(running.pool().disk_room() >= DISK_RESERVE, "little disk is left");
+    for packet in packets.into_iter().take_while(|_| sampler.is_wanted()) {
+        ensure!(sampler.is_done(keys) || running.pool().disk_room() >= DISK_RESERVE, "little disk is left");
         sampler.add(running.pool(), keys, &packet.load()?)?;
     }
     Ok(())
