@@ -45,7 +45,7 @@ def press(page, name):
 
 
 def enter(page, label, text):
-    page.get_by_label(label).fill(text)
+    page.get_by_label(label, exact=True).fill(text)
     page.keyboard.press("Enter")
 
 

@@ -76,13 +76,14 @@ def test_each_kind_of_control_writes_its_setting(screen):
     own.box("Query").fill("SELECT 1")
     own.pick("result")
     own.settings.get_by_text("More settings").click()
-    own.box("BOM").check()
+    own.box("BOM").select_option("true")
+    own.box("Disabled").check()
     own.saved()
     found = {item["id"]: item["settings"] for item in own.designer.ask("flow.yaml", "view")["items"]}
     assert found["rates"]["rows"] == [["EUR", 1.5]]
     sent = {"headers": {"Accept": "text/csv"}, "timeout": 30, "password": "pw", "output": "blob", "connection": "api"}
     assert found["get"] == {"url_field": "code", "query_fields": {"except": ["rate"]}} | sent
-    assert (found["stored"]["query"], found["result"]["bom"]) == ("SELECT 1", True)
+    assert (found["stored"]["query"], found["result"]["bom"], found["result"]["disabled"]) == ("SELECT 1", True, True)
 
 
 def test_pasted_cells_are_joined(screen):

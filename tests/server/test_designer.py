@@ -82,11 +82,14 @@ def test_a_published_package_is_edited_and_keeps_its_files(author, other):
     path = f"sales v1 {workflow[:4]}/flow.yaml"
     for _ in range(2):
         onward = session.form(f"/workflows/{workflow}/edit", {}).headers["Location"]
-        assert onward.replace("%2E", ".") == "/designer/#" + quote(path, safe="")
+        assert onward.replace("%2E", ".") == "/designer/canvas#" + quote(path, safe="")
     assert previewed(session, path)["counts"]["read"] == {"Output": 1}
     published = session.send_json("POST", "/designer/publish", {"path": path}).json()["answer"]
     assert published == {"address": f"/workflows/{workflow}", "files": ["flow.yaml", "months/1.csv"]}
     assert author.output(author.run(workflow)) == b"n\n7\n"
+    author.upload(f"/v3/workflows/{workflow}/versions", "sales.yxzp", package.getvalue()).json()
+    assert b"version 3 has been published since" in session.send_json("POST", "/designer/publish", {"path": path}).body
+    assert session.send_json("POST", "/designer/publish", {"path": path}).status == 200
 
 
 def test_previews_have_the_grants_of_a_job(server, author, curator, tmp_path_factory):
@@ -109,6 +112,19 @@ def test_previews_have_the_grants_of_a_job(server, author, curator, tmp_path_fac
     assert "a curator can grant it" in refusal()
 
 
+def test_a_mounted_macro_brings_no_grant_of_its_folder(author, curator, tmp_path_factory):
+    share = tmp_path_factory.mktemp("share")
+    (share / "in.csv").write_text("n\n1\n")
+    macro = share / "clean.yaml"
+    macro.write_text("tools:\n  read: {tool: input, path: in.csv}\n  out: {tool: macro-output, from: read}\n")
+    mount = curator.call("POST", "/v3/resources", {"kind": "mount", "name": "one", "path": str(macro)}).json()["id"]
+    curator.grant(mount, author.id)
+    session = author.session()
+    upload(session, "flow.yaml", f"tools:\n  clean: {{tool: macro, path: {macro}}}\n".encode()).json()
+    previewed(session, "flow.yaml")
+    assert "a curator can grant it" in previewed(session, str(macro))["messages"][0]["text"]
+
+
 def test_each_artisan_has_only_their_own_files(server, author, other, curator):
     mine, theirs = author.session(), other.session()
     upload(mine, "flow.yaml", FLOW).json()
@@ -116,7 +132,8 @@ def test_each_artisan_has_only_their_own_files(server, author, other, curator):
         assert "error" in ask(theirs, path, "open")
         assert theirs.send("GET", f"/designer/file?path={path}").status == 404
         assert theirs.send("POST", f"/designer/delete?path={path}").status == 404
-    assert "error" in ask(theirs, "", {"list": ".."})
+    there, absent = (ask(theirs, "", {"list": f"../{name}"})["error"].replace(name, "") for name in [author.id, "absent"])
+    assert there == absent
     assert "Artisan" in ask(server.add("member").session(), "", "start", 403)["error"]
     assert "room for 2" in ask(curator.session(), "", "start", 409)["error"]
     assert mine.send("GET", "/designer/file?path=flow.yaml").body == FLOW

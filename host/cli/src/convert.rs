@@ -52,7 +52,7 @@ fn as_alteryx(session: &Session, flow: &mut Workflow, options: &Options) -> Resu
     ensure!(flow.engine.tally().errors == 0, "cannot convert {}, since its fields are not known", path.display());
     let (pool, (sender, problems)) = (session.shared_pool(options), mpsc::channel());
     let check = |text: &str| {
-        let (draft, sender) = (Draft { text, pool: &pool, is_preview: true }, sender.clone());
+        let (draft, sender) = (Draft { text, pool: &pool, owns_folder: true, is_preview: true }, sender.clone());
         problems.try_iter().for_each(drop);
         let hear = move |message: Message| _ = (message.severity == Severity::Error).then(|| sender.send(message));
         session.open_draft(&path.with_extension("yxmd"), &draft, options, &Cancellation::default(), hear)?.check()

@@ -163,6 +163,32 @@ fn what_goes_into_a_request_is_hidden_and_nothing_else() {
 }
 
 #[test]
+fn a_secret_is_hidden_whichever_way_it_reaches_a_request() {
+    const GET: &str = "tool: download, url_field: url";
+    const MADE: &str = r#"made: {tool: formula, from: rows, set: [{field: auth, expression: "'{\"pass\": \"horse\"}'"}]}"#;
+    let none = "none: {tool: filter, from: made, expression: 'False'}";
+    let inner = format!("tools:\n  rows: {{tool: macro-input}}\n  {MADE}\n  {none}\n  get: {{{GET}, from: none, body_field: auth}}\n  out: {{tool: macro-output, from: made}}");
+    for tools in [
+        format!("{MADE}\n  get: {{tool: downlod, from: made}}"),
+        format!("{MADE}\n  {none}\n  named: {{tool: select, from: none, rename: {{auth: body}}}}\n  get: {{{GET}, from: named, body_field: body}}"),
+        format!("made: {{tool: input, path: keys.csv}}\n  {none}\n  get: {{{GET}, from: none, header_fields: {{except: [url]}}}}"),
+        format!("made: {{tool: multi-field-formula, from: rows, expression: \"[_CurrentField_] + '?horse'\"}}\n  {none}\n  get: {{{GET}, from: none}}"),
+        "made: {tool: macro, from: rows, path: inner.yaml}".to_owned(),
+    ] {
+        let folder = Folder::new();
+        folder.write("keys.csv", "url,auth\nhttps://api.example,horse\n").write("inner.yaml", &inner);
+        folder.write("urls.csv", "url\nhttps://api.example\n");
+        folder.write("flow.yaml", format!("tools:\n  rows: {{tool: input, path: urls.csv}}\n  {tools}"));
+        let (events, finished) = run(&folder, "--report run.html");
+        assert_eq!(finished.errors, tools.contains("downlod").into(), "{events:?}");
+        let report = Report::read(&folder);
+        assert!(!report.0.contains("horse"), "{tools}");
+        let rows = if finished.errors == 0 { report.rows("made").concat().concat() } else { "(hidden)".to_owned() };
+        assert!(rows.contains("(hidden)") && !rows.contains("horse"), "{tools} shows {rows}");
+    }
+}
+
+#[test]
 fn with_little_disk_rows_are_left_out_and_the_run_goes_on() {
     let folder = counting(10, "  look: {tool: browse, from: count, rows: 0}");
     let (events, finished) = run(&folder, "--report run.html --limit temp-disk=1MB");

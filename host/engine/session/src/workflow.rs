@@ -35,6 +35,8 @@ pub struct Draft<'a> {
     pub text: &'a str,
     /// From [`Session::shared_pool`].
     pub pool: &'a Pool,
+    /// It is granted its own folder, as a workflow that a person has named is. A macro that one calls is not.
+    pub owns_folder: bool,
     /// It writes nothing, and sends no request.
     pub is_preview: bool,
 }
@@ -50,7 +52,9 @@ impl Workflow {
     ) -> Result<Self> {
         let time_limit = RunLimits::new(0, options.limit.iter()).time;
         let timer = time_limit.map(|limit| start_timer(limit, cancellation.clone())).transpose()?;
-        let (mut grants, mut options) = (grants(session, &real_path(path, draft)?, options)?, options.clone());
+        let real = real_path(path, draft)?;
+        let folder = draft.is_none_or(|draft| draft.owns_folder).then(|| real.parent().unwrap_or(&real));
+        let (mut grants, mut options) = (grants(session, folder, options)?, options.clone());
         for (_, file) in &mut options.taps {
             *file = grants.allow(file, Access::Write)?;
         }
@@ -136,10 +140,10 @@ fn real_path(flow: &Path, draft: Option<&Draft>) -> Result<PathBuf> {
     real.with_context(|| format!("cannot read {}", flow.display()))
 }
 
-/// What a workflow in this file may touch.
-fn grants(session: &Session, flow: &Path, options: &Options) -> Result<Grants> {
+/// What a workflow may touch, with its own folder.
+fn grants(session: &Session, folder: Option<&Path>, options: &Options) -> Result<Grants> {
     let mut grants = Grants::default();
-    grants.allow(flow.parent().unwrap_or(flow), Access::Write)?;
+    folder.map(|folder| grants.allow(folder, Access::Write)).transpose()?;
     for (folders, access) in [(&options.allow_read, Access::Read), (&options.allow_write, Access::Write)] {
         folders.iter().try_for_each(|folder| grants.allow(folder, access).map(drop))?;
     }

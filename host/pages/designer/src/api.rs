@@ -85,7 +85,10 @@ impl Designer {
             Action::List(folder) => {
                 return folder::list(workbench, &workbench.workflow(&path)?.with_file_name("").join(folder));
             }
-            Action::Create => folder::create(&workbench.workflow(&path)?)?,
+            Action::Create => {
+                ensure!(!path.split('/').any(|name| name.starts_with('.')), "a workflow's name cannot start with a dot");
+                folder::create(&workbench.workflow(&path)?)?;
+            }
             Action::Open => editor()?.refresh()?,
             Action::View => {}
             Action::Edit(edit) => editor()?.change(version, |document, tools| document.edit(*edit, tools))?,

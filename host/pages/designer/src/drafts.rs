@@ -11,6 +11,7 @@ use sluicebox_platform::process::user;
 use tempfile::NamedTempFile;
 
 use crate::document::Revision;
+use crate::workbench::Workbench;
 
 pub struct Draft(Option<PathBuf>);
 
@@ -26,9 +27,12 @@ fn digest(bytes: &[u8]) -> String {
 }
 
 impl Draft {
-    pub fn of(cache_folder: Option<&Path>, workflow: &Path) -> Self {
-        let name = format!("drafts-{}/{}.json", user(), digest(workflow.as_os_str().as_encoded_bytes()));
-        Self(cache_folder.map(|folder| folder.join(name)))
+    pub fn of(Workbench { session, root, .. }: &Workbench, workflow: &Path) -> Self {
+        // A server's artisans share one cache folder, and may open the same macro.
+        let owner = if workflow.starts_with(root) { "".as_ref() } else { root.as_os_str() };
+        let key = [workflow.as_os_str(), owner].map(|path| path.as_encoded_bytes()).concat();
+        let name = format!("drafts-{}/{}.json", user(), digest(&key));
+        Self(session.config().cache_folder.as_ref().map(|folder| folder.join(name)))
     }
 
     /// The work, and whether it started from this text.

@@ -60,7 +60,7 @@ impl Editor {
     pub fn open(workbench: &Arc<Workbench>, path: PathBuf) -> Result<Self> {
         let (format, stamp) = (format_of(&path)?, stamp(&path));
         let saved = read(&path)?.with_context(|| format!("there is no {}", path.display()))?;
-        let draft = Draft::of(workbench.session.config().cache_folder.as_deref(), &path);
+        let draft = Draft::of(workbench, &path);
         let (recovered, has_same_base) = draft.recover(&saved).unzip();
         let open = |tools: &Tools| {
             let mut document = Document::new(format, Revision::of(saved.clone()), tools)?;

@@ -29,11 +29,12 @@ pub fn create(path: &Path) -> Result<()> {
 
 /// The folders and files in a folder that workflows may read. Hidden ones are left out.
 pub fn list(workbench: &Workbench, folder: &Path) -> Result<Value> {
-    let real = folder.canonicalize().with_context(|| format!("cannot read {}", folder.display()))?;
     let options = workbench.options.lock().clone();
     let granted = options.allow_read.iter().chain(&options.allow_write).filter_map(|own| own.canonicalize().ok());
-    let is_granted = granted.chain([workbench.root.clone()]).any(|own| real.starts_with(own));
-    ensure!(is_granted, "{} is outside the folders that workflows may read", real.display());
+    let is_granted = |real: &PathBuf| granted.chain([workbench.root.clone()]).any(|own| real.starts_with(own));
+    // One message for both, so that it tells nothing of what is outside.
+    let real = folder.canonicalize().ok().filter(is_granted);
+    let real = real.with_context(|| format!("{} is not a folder that workflows may read", folder.display()))?;
     let named = |entry: fs::DirEntry| Some((!entry.path().is_dir(), entry.file_name().into_string().ok()?));
     let entries = fs::read_dir(&real)?.flatten().filter_map(named).filter(|(_, name)| !name.starts_with('.'));
     let mut entries: Vec<_> = entries.take(MOST_ENTRIES).collect();

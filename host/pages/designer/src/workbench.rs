@@ -65,7 +65,8 @@ impl Workbench {
         cancellation: &Cancellation,
         listener: impl Fn(Message) + Send + Sync + 'static,
     ) -> Result<Workflow> {
-        let (draft, options) = (Draft { text, pool: &self.pool, is_preview }, self.options.lock().clone());
+        let draft = Draft { text, pool: &self.pool, owns_folder: path.starts_with(&self.root), is_preview };
+        let options = self.options.lock().clone();
         self.session.open_draft(path, &draft, &options, cancellation, listener)
     }
 

@@ -101,7 +101,7 @@ fn memory(run: &Run, seconds: f64) -> Markup {
             div.scale.ends { span { (Bytes(top)) } span { (Bytes(top / 2)) } span { "0" } }
             svg viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } preserveAspectRatio="none" height="170" {
                 path.area.c0 d={ (line(|at| at.memory)) "V" (HEIGHT) } {}
-                @if compressed { path.arespan.c2 d={ (line(|at| at.compressed)) "V" (HEIGHT) } {} }
+                @if compressed { path.area.c2 d={ (line(|at| at.compressed)) "V" (HEIGHT) } {} }
                 @if spilled { path.line.c1 d=(line(|at| at.spilled)) {} }
                 path.line.peak d={ "M0 " (y(peak(run))) "H" (WIDTH) } {}
                 @if shows_budget { path.line.budget d={ "M0 " (y(run.finished.budget)) "H" (WIDTH) } {} }
@@ -110,7 +110,7 @@ fn memory(run: &Run, seconds: f64) -> Markup {
             div.legend {
                 span.c0 { "in use" }
                 span.peak { "most in use: " (Bytes(peak(run))) }
-                @if compressed { a.c2 { "compressed packets, of that" } }
+                @if compressed { span.c2 { "compressed packets, of that" } }
                 @if spilled { span.c1 { "spilled to disk" } }
                 span.budget { "budget: " (Bytes(run.finished.budget)) @if !shows_budget { ", far above" } }
             }

@@ -28,6 +28,8 @@ pub(super) struct Entry<'a> {
     pub label: Arc<Label>,
     pub role: Option<Role>,
     pub links: Vec<Link>,
+    /// The nodes that are connected to it, even where either has no anchors to link.
+    pub feeders: Vec<usize>,
     /// The outputs that other nodes read.
     pub read: BTreeSet<usize>,
     pub state: State,
@@ -79,6 +81,7 @@ impl<'a> Planning<'a> {
             label: Arc::new(Label::of(node, &frame.prefix)),
             role: None,
             links: Vec::new(),
+            feeders: Vec::new(),
             read: BTreeSet::new(),
             state: State::Waiting { facts: String::new(), needs_rows: false },
             inner: None,
@@ -128,6 +131,7 @@ impl<'a> Planning<'a> {
 
     fn link(&mut self, connection: &Connection) -> Result<()> {
         let (source, target) = (connection.from.node, connection.to.node);
+        self.nodes[target].feeders.push(source);
         let lenient = self.graph.nodes[target].scope.dialect != Dialect::Native;
         let Some(to) = &self.nodes[target].role else { return Ok(()) };
         let input = find_anchor(to.inputs(), connection.to.anchor.as_deref(), lenient, "input")?;

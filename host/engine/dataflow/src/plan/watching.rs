@@ -22,12 +22,19 @@ impl Planning<'_> {
         let senders: Vec<&String> = roles.iter().filter(|(_, (_, role))| sends(role)).map(|(id, _)| id).collect();
         let is_within = |inner: &str, id: &str| inner.strip_prefix(id).is_some_and(|rest| rest.starts_with('/'));
         let found = |role: &Role| Some((role.tool()?.clone(), marks::plain(&role.tool_and_settings()?.1)));
+        let inside = |id: &str| {
+            let is_sender = senders.iter().any(|sender| is_within(sender, id));
+            let inner = is_sender.then(|| roles.iter().filter(|(inner, _)| is_within(inner, id)));
+            inner.into_iter().flatten().filter_map(|(_, (_, role))| found(role)).collect()
+        };
         let nodes = self.nodes.iter().enumerate().map(|(node, entry)| WatchedNode {
             id: entry.label.id.clone(),
             tool: entry.label.tool.clone(),
             found: entry.role.as_ref().and_then(found),
             may_send: entry.role.as_ref().is_none_or(sends)
                 || senders.iter().any(|sender| is_within(sender, &entry.label.id)),
+            inside: inside(&entry.label.id),
+            feeders: entry.feeders.clone(),
             inputs: entry.role.as_ref().map_or(&[][..], Role::inputs).to_vec(),
             outputs: outputs(node).to_vec(),
             passed: passed[node].clone(),

@@ -69,6 +69,10 @@ pub struct WatchedNode {
     pub found: Option<(Arc<Tool>, String)>,
     /// It, or a tool inside it, can send requests. So might one that was not found.
     pub may_send: bool,
+    /// For a macro that can send requests: the tools inside it, as in [`Self::found`].
+    pub inside: Vec<(Arc<Tool>, String)>,
+    /// The positions of the nodes that are connected to it.
+    pub feeders: Vec<usize>,
     /// Its input anchors.
     pub inputs: Vec<Anchor>,
     /// Its output anchors.
@@ -182,7 +186,7 @@ impl Watch {
     /// Has the report keep a row that a node's message names, if the row has yet to leave the node.
     pub(crate) fn name_row(&self, node: &Label, row: u64) {
         let found = self.nodes().iter().filter(|_| self.sample_bytes() > 0).find(|own| own.id == node.id);
-        found.and_then(|own| own.passed.first()).inspect(|anchor| anchor.name_row(row));
+        found.filter(|own| own.passed.len() == 1).and_then(|own| own.passed.first()).inspect(|anchor| anchor.name_row(row));
     }
 
     /// The size of the rows that are kept for a report.
@@ -211,6 +215,11 @@ impl Watch {
 }
 
 impl WatchedNode {
+    /// Whether its rows have the numbers that they came in with, as far as their counts tell.
+    pub fn keeps_rows(&self) -> bool {
+        matches!(&self.passed[..], [only] if self.sources.len() < 2 && self.sources.iter().all(|source| source.rows() == only.rows()))
+    }
+
     /// The rows that it has given out, or taken in if it has no outputs. `None` if none are counted.
     pub fn rows(&self) -> Option<u64> {
         let anchors = if self.outputs.is_empty() { &self.sources } else { &self.passed };

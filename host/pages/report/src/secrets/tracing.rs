@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
-use sluicebox_contract::Field;
+use sluicebox_contract::{Capability, Field};
 use sluicebox_dataflow::WatchedNode;
 use sluicebox_workflow::Schemas;
 
@@ -38,6 +38,8 @@ impl Sent {
 struct Hider<'a> {
     sent: Sent,
     sends: bool,
+    /// The names of the fields that come in, in small letters.
+    incoming: HashSet<String>,
     found: &'a mut Found,
     has_secrets: bool,
     /// It has a formula or a table, so it is known where its new fields come from.
@@ -45,9 +47,7 @@ struct Hider<'a> {
 }
 
 pub fn trace(nodes: &[WatchedNode]) -> Found {
-    let owners = nodes.iter().enumerate().flat_map(|(at, node)| node.passed.iter().map(move |own| (Arc::as_ptr(own), at)));
-    let owners: HashMap<_, _> = owners.collect();
-    let sources = |node: usize| nodes[node].sources.iter().filter_map(|own| owners.get(&Arc::as_ptr(own)).copied());
+    let sources = |node: usize| nodes[node].feeders.iter().copied();
     let (mut found, mut sent, mut readers) = (Found::default(), vec![Sent::default(); nodes.len()], vec![0; nodes.len()]);
     (0..nodes.len()).flat_map(sources).for_each(|source| readers[source] += 1);
     let mut ready: Vec<usize> = (0..nodes.len()).filter(|&node| readers[node] == 0).collect();
@@ -75,7 +75,15 @@ fn hide(node: &WatchedNode, sent: Sent, found: &mut Found) -> Sent {
     let is_known = node.passed.iter().any(|anchor| anchor.fields().is_some());
     let makes_one = !sent.names.is_empty()
         && (!is_known || names(&node.passed).difference(&names(&node.sources)).any(|name| sent.names.contains(name)));
-    let mut hider = Hider { sent, sends: node.may_send, found, has_secrets: node.may_send, is_followed: false };
+    // What is made inside a macro may leave it too.
+    for (tool, own) in &node.inside {
+        let (sent, sends) = (Sent { is_any: true, ..Sent::default() }, tool.description.wants(Capability::Network));
+        let schema = tool.description.settings_schema.parse().unwrap_or_default();
+        Hider { sent, sends, incoming: names(&node.passed), found, has_secrets: true, is_followed: false }
+            .within(&mut own.parse().unwrap_or_default(), &Schemas::of(&schema));
+    }
+    let (sends, incoming) = (node.may_send, names(&node.sources));
+    let mut hider = Hider { sent, sends, incoming, found, has_secrets: sends, is_followed: false };
     let mut settings = Value::Null;
     let mut names_fields = false;
     if let Some((tool, own)) = &node.found {
@@ -100,11 +108,15 @@ impl Hider<'_> {
         let is_choice = schemas.say("const").chain(schemas.say("enum")).next().is_some();
         match value {
             _ if has_format(schemas, "field") && self.sends => {
+                let mut names = HashSet::new();
+                for_each_text(value, &mut |name| drop(names.insert(name.to_lowercase())));
                 // A map lists those that are not sent.
-                self.sent.is_any |= value.is_object();
-                if !value.is_object() {
-                    for_each_text(value, &mut |name| self.send(name));
+                if value.is_object() {
+                    self.sent.is_any |= self.incoming.is_empty();
+                    names = &self.incoming - &names;
                 }
+                self.sent.names.extend(names.iter().cloned());
+                self.found.fields.extend(names);
             }
             Value::String(text) if has_format(schemas, "connection") => {
                 // A name holds no secret, but a saved connection string may.
@@ -147,19 +159,29 @@ impl Hider<'_> {
         let mut made = Vec::new();
         for_each_text(&mut beside.into(), &mut |name| made.push(name.to_lowercase()));
         made.retain(|name| self.sent.has(name));
-        if made.is_empty() {
+        // A formula for several fields does not say which it makes, or from which.
+        let is_for_several = text.to_lowercase().contains("_currentfield");
+        if is_for_several && (self.sent.is_any || !self.sent.names.is_empty()) {
+            made.extend(self.sent.names.iter().cloned());
+            self.sent.is_any = true;
+        } else if made.is_empty() {
             return;
         }
         let bracketed = text.split('[').skip(1).filter_map(|rest| rest.split(']').next()?.rsplit(':').next());
         let bare = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
         self.sent.names.extend(bracketed.chain(bare).filter(|name| !name.is_empty()).map(str::to_lowercase));
         if text.contains(['"', '\'']) {
-            text.split(['"', '\'']).skip(1).step_by(2).for_each(|piece| self.seek(piece));
+            // A constant may be JSON, whose own texts are in the other kind of quotes.
+            for quotes in [&['"'][..], &['\''], &['"', '\'']] {
+                text.split(quotes).skip(1).step_by(2).for_each(|piece| self.seek(piece));
+            }
             // What is between brackets is the name of a field.
             self.seek_keys(&text.split('[').map(|own| own.rsplit(']').next().unwrap_or(own)).collect::<String>());
             (*text, self.has_secrets) = (HIDDEN.to_owned(), true);
+        } else {
+            made.retain(|name| self.sent.names.contains(name));
         }
-        self.found.fields.extend(made.into_iter().filter(|name| self.sent.names.contains(name)));
+        self.found.fields.extend(made);
     }
 
     fn table(&mut self, rows: &mut [Value], headings: &Value) {
@@ -176,11 +198,6 @@ impl Hider<'_> {
                 *cell = text.into();
             }
         }
-    }
-
-    fn send(&mut self, field: &str) {
-        self.sent.names.insert(field.to_lowercase());
-        self.found.fields.insert(field.to_lowercase());
     }
 
     fn conceal(&mut self, text: &mut String) {

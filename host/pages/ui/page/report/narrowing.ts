@@ -8,15 +8,19 @@ const TESTS: Record<string, (order: number) => boolean> = {
   "<=": (order) => order <= 0,
   ">=": (order) => order >= 0,
   "!=": (order) => order !== 0,
+  "<>": (order) => order !== 0,
+  "==": (order) => order === 0,
   "=": (order) => order === 0,
   "<": (order) => order < 0,
   ">": (order) => order > 0,
 };
 const COMPARISON = new RegExp(`^\\s*\\[?(.+?)\\]?\\s*(${Object.keys(TESTS).join("|")})\\s*(["']?)(.*?)\\3\\s*$`);
 
+const NUMERIC = /^(Byte|Int|Float|Double|FixedDecimal)/;
+
 /** Nulls come first. */
 function comparer({ kind }: Field): (a: Cell, b: Cell) => number {
-  const isNumeric = /^(Byte|Int|Float|Double|FixedDecimal)/.test(kind);
+  const isNumeric = NUMERIC.test(kind);
   const rank = (cell: string | number) =>
     kind === "Int64" && /^-?\d+$/.test(`${cell}`) ? BigInt(cell) : isNumeric ? Number(cell) : cell;
   return (a, b) =>
@@ -32,11 +36,13 @@ export function narrowed(rows: Row[], fields: Field[], { filter, search, order =
   }
   if (filter?.trim()) {
     const [, name, sign, quote, text] = COMPARISON.exec(filter) ?? [];
-    if (!name || (!quote && /\b(AND|OR)\b/i.test(text)))
+    if (!name || (quote ? text.includes(quote) : /\b(AND|OR)\b|[[\]"'<>=&|()]/i.test(text)))
       throw new Error(
         'In a report, a filter is one comparison: [amount] > 100, [region] = "North" or [amount] = null.',
       );
     const [{ at, compare }, value] = [column(name), text === "null" && !quote ? null : text];
+    if (value !== null && NUMERIC.test(fields[at - 1].kind) && Number.isNaN(Number(value || NaN)))
+      throw new Error(`${name} holds numbers, and "${value}" is not one.`);
     rows = rows.filter((row) => (row[at] !== null || value === null) && TESTS[sign](compare(row[at], value)));
   }
   const sought = search?.toLowerCase();

@@ -18,8 +18,6 @@ use crate::{Cluster, Error, Result, Version, Workflow};
 pub(crate) const DESIGNS: &str = "designs";
 /// No workflow can touch a hidden file.
 const LINKS: &str = ".published.json";
-/// Of a package's workflows, the one that runs has the first of these extensions.
-const RANKS: [&str; 5] = ["yxwz", "yxmd", "yaml", "yml", "yxmc"];
 
 /// One user's folder. Paths in it are given from its top, with `/`.
 #[derive(Clone)]
@@ -33,6 +31,8 @@ pub struct Designs {
 pub struct Link {
     /// The workflow's id.
     pub workflow: String,
+    /// The id of the version that it was copied from, or last became.
+    pub version: String,
     /// For a copy of a package: the folder that holds it, all of which is published.
     pub package: Option<String>,
 }
@@ -73,17 +73,22 @@ impl Cluster {
         } else {
             fs::rename(file, copy.join(&version.file_name))?;
         }
+        // As the engine chooses the workflow of a package.
         let rank = |path: &String| {
-            let (own, wanted) = (path.rsplit('/').next()?, version.outline.entry.as_ref());
-            let rank = RANKS.iter().position(|end| own.to_lowercase().ends_with(&format!(".{end}")))?;
-            Some((wanted.is_some_and(|wanted| wanted != own), rank, path.matches('/').count()))
+            let (own, wanted) = (Path::new(path.rsplit('/').next()?), version.outline.entry.as_ref());
+            let kind = own.extension()?.to_str()?.to_lowercase();
+            let is_other = wanted.is_some_and(|wanted| !own.as_os_str().eq_ignore_ascii_case(wanted));
+            let is_yaml = matches!(&*kind, "yaml" | "yml");
+            let is_namesake = own.file_stem() == Path::new(&version.file_name).file_stem();
+            (is_yaml || matches!(&*kind, "yxmd" | "yxwz" | "yxmc"))
+                .then(|| (is_other, is_yaml, kind == "yxmc", path.matches('/').count(), !is_namesake))
         };
         let files = Designs { folder: copy.clone() }.files().into_iter().map(|(path, _)| path);
         let main = files.filter_map(|path| Some((rank(&path)?, path))).min().ok_or(Error::NotFound("workflow"))?.1;
         let taken = |_| Error::Conflict(format!("your files in \"{name}\" are in the way; delete them first"));
         fs::rename(copy, designs.folder.join(&name)).map_err(taken)?;
         let path = format!("{name}/{main}");
-        designs.link(&path, Link { workflow: workflow.id.clone(), package: is_package.then_some(name) })?;
+        designs.link(&path, Link { workflow: workflow.id.clone(), version: version.id.clone(), package: is_package.then_some(name) })?;
         Ok(path)
     }
 }

@@ -9,7 +9,8 @@ use tokio::process::Child;
 
 use crate::audit::{Entity, Event};
 use crate::database::{Row, ToRow};
-use crate::engine::Workspace;
+use crate::engine::{CONFIG_FOLDER, Workspace};
+use crate::resources::ResourceKind;
 use crate::{Cluster, Error, Result, needs};
 
 /// Dropping it ends the process. Unsaved work is kept.
@@ -19,6 +20,8 @@ pub struct DesignerProcess {
     pub address: String,
     workspace: Workspace,
     grants: String,
+    /// The most that one of its runs may write.
+    room: u64,
     cluster: Cluster,
 }
 
@@ -42,12 +45,14 @@ impl Cluster {
         };
         let values = Row::default().with("resources", granted.sources.join(" "));
         self.actor.record(&self.database, Entity::Design.change(Event::SignIn, user, "").to(values)).await?;
-        Ok(DesignerProcess { child: child.into(), address, workspace, grants, cluster: self.clone() })
+        Ok(DesignerProcess { child: child.into(), address, workspace, grants, room, cluster: self.clone() })
     }
 
     /// It changes whenever what the user's jobs may use does.
     async fn grants_of(&self, user: &str) -> Result<String> {
-        Ok(self.resources_of(user).await?.iter().map(|resource| format!("{:?}", resource.to_row())).collect())
+        let resources = self.resources_of(user).await?.into_iter().filter(|own| own.kind != ResourceKind::Webhook);
+        let settings = std::fs::read_to_string(self.data_dir.join(CONFIG_FOLDER).join("sluicebox/settings.yaml"));
+        Ok(resources.map(|resource| format!("{:?}", resource.to_row())).chain(settings).collect())
     }
 }
 
@@ -56,6 +61,11 @@ impl DesignerProcess {
     pub async fn is_current(&self, user: &str) -> Result<bool> {
         let is_running = matches!(self.child.lock().try_wait(), Ok(None));
         Ok(is_running && self.cluster.grants_of(user).await? == self.grants)
+    }
+
+    /// Whether its runs may write about as much as this.
+    pub fn suits(&self, room: u64) -> bool {
+        (room / 2..=room.saturating_add(room / 10)).contains(&self.room)
     }
 
     /// Ends it now, though a request may still be waiting for it.

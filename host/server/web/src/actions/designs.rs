@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 use sluicebox_jobs::audit::{Entity, Event};
 use sluicebox_jobs::database::Row;
-use sluicebox_jobs::{Designs, Link, Upload, Workflow};
+use sluicebox_jobs::{Designs, Link, Upload, Version, Workflow};
 
 use super::{Caller, allow};
 use crate::problem::{Problem, Result};
@@ -62,14 +62,25 @@ impl Caller {
         let upload = Upload { path: file, file_name, ..Upload::default() };
         let request = serde_json::from_value(json!({ "comments": comments, "entry": entry })).map_err(Problem::internal)?;
         let earlier = match link {
-            Some(link) if self.cluster.workflow(&link.workflow).await.is_ok() => Some(self.managed_workflow(&link.workflow).await?),
+            Some(link) if self.cluster.workflow(&link.workflow).await.is_ok() => {
+                let earlier = self.managed_workflow(&link.workflow).await?;
+                if earlier.0.published_version != link.version {
+                    let Version { id, number, .. } = self.version(&earlier.0, None).await?;
+                    designs.link(path, Link { version: id, ..link })?;
+                    return Err(Problem::conflict(format!(
+                        "version {number} has been published since this copy was made, and its changes are not in it; \
+                         publish again to replace it all the same"
+                    )));
+                }
+                Some(earlier)
+            }
             _ => None,
         };
         let workflow = match earlier {
             Some(earlier) => self.add_version(earlier, upload, request).await?,
             None => self.add_workflow(upload, request).await?,
         };
-        designs.link(path, Link { workflow: workflow.id.clone(), package })?;
+        designs.link(path, Link { workflow: workflow.id.clone(), version: workflow.published_version.clone(), package })?;
         Ok((workflow, files.into_iter().collect()))
     }
 }

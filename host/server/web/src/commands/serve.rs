@@ -66,7 +66,7 @@ impl Serve {
                 tokio::select! {
                     () = shutdown.requested() => {}
                     () = watch_expiries(&cluster) => {}
-                    () = app.designers.end_idle() => {}
+                    () = app.designers.end_idle(Accounts::of(&cluster)) => {}
                 }
                 app.is_stopping.store(true, Ordering::Relaxed);
             };

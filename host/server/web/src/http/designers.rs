@@ -7,11 +7,14 @@ use std::time::{Duration, Instant};
 
 use sluicebox_jobs::DesignerProcess;
 
+use crate::accounts::Accounts;
 use crate::actions::Caller;
 use crate::problem::{Problem, Result};
 
 /// An open page asks every second, so after this it has been closed.
 const IDLE: Duration = Duration::from_mins(2);
+/// A page that has only waited for this long gives way to someone who finds no room.
+const FORGOTTEN: Duration = Duration::from_mins(15);
 
 /// What designers may take of the machine, beside its worker.
 #[derive(Clone, clap::Args)]
@@ -29,11 +32,15 @@ pub struct Designers {
     scratch: PathBuf,
     /// It calls only loopback.
     pub client: reqwest::Client,
-    /// By user, each with the time of its last request.
-    places: parking_lot::Mutex<HashMap<String, (Instant, Place)>>,
+    /// By user.
+    places: parking_lot::Mutex<HashMap<String, Place>>,
 }
 
-type Place = Arc<tokio::sync::Mutex<Option<Arc<DesignerProcess>>>>;
+struct Place {
+    asked: Instant,
+    worked: Instant,
+    process: Arc<tokio::sync::Mutex<Option<Arc<DesignerProcess>>>>,
+}
 
 impl Designers {
     pub fn new(room: Room, scratch: PathBuf) -> anyhow::Result<Self> {
@@ -41,23 +48,29 @@ impl Designers {
         Ok(Self { room, scratch, client, places: Default::default() })
     }
 
-    /// The caller's, which is started if there is none, or their grants have changed.
-    pub async fn of(&self, Caller { user, cluster }: &Caller) -> Result<Arc<DesignerProcess>> {
+    /// The caller's, which is started if there is none, or their grants have changed. For a run, so it is if their `room`
+    /// has.
+    pub async fn of(&self, Caller { user, cluster }: &Caller, room: Option<u64>) -> Result<Arc<DesignerProcess>> {
         let place = {
             let (places, most) = (&mut *self.places.lock(), self.room.designers);
-            if !places.contains_key(&user.id) && places.len() >= most {
+            let is_full = |places: &HashMap<_, _>| !places.contains_key(&user.id) && places.len() >= most;
+            if is_full(places) {
+                places.extract_if(|_, place| place.worked.elapsed() >= FORGOTTEN).next();
+            }
+            if is_full(places) {
                 return Err(Problem::conflict(match most {
                     0 => "the designer is turned off on this server".to_owned(),
                     _ => format!("the server has room for {most} in the designer at once; try again later"),
                 }));
             }
-            let (used, place) = places.entry(user.id.clone()).or_insert_with(|| (Instant::now(), Place::default()));
-            *used = Instant::now();
-            place.clone()
+            let now = Instant::now();
+            let place = places.entry(user.id.clone()).or_insert_with(|| Place { asked: now, worked: now, process: Arc::default() });
+            place.asked = now;
+            place.process.clone()
         };
         let place = &mut *place.lock().await;
         if let Some(process) = &place {
-            if process.is_current(&user.id).await? {
+            if room.is_none_or(|room| process.suits(room)) && process.is_current(&user.id).await? {
                 return Ok(process.clone());
             }
             process.stop();
@@ -66,11 +79,24 @@ impl Designers {
         Ok(place.insert(Arc::new(process)).clone())
     }
 
-    /// Ends those whose pages have been closed. It never returns.
-    pub async fn end_idle(&self) {
+    /// Notes that a user's page is in use, and not only open.
+    pub fn note_work(&self, user: &str) {
+        self.places.lock().get_mut(user).into_iter().for_each(|place| place.worked = Instant::now());
+    }
+
+    /// Ends those whose pages have been closed, or whose users have lost a right. It never returns.
+    pub async fn end_idle(&self, accounts: Accounts<'_>) {
         loop {
             tokio::time::sleep(IDLE / 8).await;
-            self.places.lock().retain(|_, (used, _)| used.elapsed() < IDLE);
+            self.places.lock().retain(|_, place| place.asked.elapsed() < IDLE);
+            let running = |(user, place): (&String, &Place)| Some((user.clone(), place.process.try_lock().ok()?.clone()?));
+            let running: Vec<_> = self.places.lock().iter().filter_map(running).collect();
+            for (id, process) in running {
+                let may_go_on = accounts.user(&id).await.is_ok_and(|user| user.is_active && user.may_publish());
+                if !may_go_on || !process.is_current(&id).await.unwrap_or(false) {
+                    process.stop();
+                }
+            }
         }
     }
 }

@@ -32,13 +32,12 @@ pub struct Named {
     action: Value,
 }
 
-pub async fn page(State(app): State<App>, Visitor(caller): Visitor, part: Option<Path<String>>) -> Result<Response> {
-    let part = part.map(|Path(part)| part).unwrap_or_default();
-    if !["", "designer.js", "designer.css"].contains(&&*part) {
+pub async fn page(State(app): State<App>, Visitor(caller): Visitor, Path(part): Path<String>) -> Result<Response> {
+    if !["canvas", "designer.js", "designer.css"].contains(&&*part) {
         return Err(Problem::missing("page"));
     }
     let process = process(&app, &caller).await?;
-    let reply = app.designers.client.get(address(&process, &part)).send().await.map_err(lost)?;
+    let reply = app.designers.client.get(address(&process, part.trim_start_matches("canvas"))).send().await.map_err(lost)?;
     let kept = [header::CONTENT_TYPE, header::CONTENT_SECURITY_POLICY].into_iter();
     let headers: HeaderMap = kept.filter_map(|name| reply.headers().get(&name).cloned().map(|own| (name, own))).collect();
     Ok((headers, reply.bytes().await.map_err(lost)?).into_response())
@@ -80,23 +79,30 @@ pub async fn file(Visitor(caller): Visitor, Query(Named { path, .. }): Query<Nam
 
 pub async fn edit(Visitor(caller): Visitor, Path(id): Path<String>) -> Result<Redirect> {
     let path = caller.copy_for_editing(&id).await?;
-    Ok(Redirect::to(&format!("/designer/#{}", utf8_percent_encode(&path, NON_ALPHANUMERIC))))
+    Ok(Redirect::to(&format!("/designer/canvas#{}", utf8_percent_encode(&path, NON_ALPHANUMERIC))))
 }
 
 async fn ask(app: &App, caller: &Caller, request: Request) -> Result<Response> {
     let (Named { path, action, .. }, body) = read(request).await?;
     let name = action.as_str().or_else(|| Some(action.as_object()?.keys().next()?)).unwrap_or_default();
+    let mut room = None;
     if matches!(name, "run" | "create" | "save") {
-        caller.cluster.room_for_designs(&caller.user.id).await?;
+        room = Some(caller.cluster.room_for_designs(&caller.user.id).await?).filter(|_| name == "run");
     }
     if name == "run" {
         caller.record_design(Event::Run, &path).await?;
     }
-    let process = process(app, caller).await?;
+    let process = app.designers.of(caller, room).await?;
+    if name != "wait" {
+        app.designers.note_work(&caller.user.id);
+    }
     let reply = app.designers.client.post(address(&process, "api")).body(body).send().await.map_err(lost)?;
     let reply = reply.bytes().await.map_err(lost)?;
     if matches!(name, "wait" | "messages") || reply.starts_with(b"{\"error\"") {
         let mut reply: Value = serde_json::from_slice(&reply).map_err(Problem::internal)?;
+        if !matches!(reply["answer"]["status"]["activity"], Value::Null | Value::Bool(false)) {
+            app.designers.note_work(&caller.user.id);
+        }
         tidy(&mut reply, &process);
         return Ok(Json(reply).into_response());
     }
@@ -127,7 +133,7 @@ async fn read(request: Request<Body>) -> Result<(Named, axum::body::Bytes)> {
 
 async fn process(app: &App, caller: &Caller) -> Result<Arc<DesignerProcess>> {
     caller.designs()?;
-    app.designers.of(caller).await
+    app.designers.of(caller, None).await
 }
 
 fn address(process: &DesignerProcess, route: &str) -> String {

@@ -18,7 +18,7 @@ const OVERSIGHT: [&str; 4] = ["Users", "Groups", "Resources", "Audit"];
 pub fn page(caller: &Caller, section: &str, title: &str, content: Markup) -> Page {
     let top = html! {
         (navigation(section, caller.user.oversees()))
-        @if caller.user.may_publish() { nav aria-label="Editing" { a href="/designer/" { "Designer" } } }
+        @if caller.user.may_publish() { nav aria-label="Editing" { a href="/designer/canvas" { "Designer" } } }
         form.account method="post" action="/sign-out" {
             span { a href="/users/me" { (caller.user.name) } " " span.muted { (format!("{:?}", caller.user.role)) } }
             button { "Sign out" }
