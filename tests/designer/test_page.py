@@ -50,11 +50,14 @@ def test_a_workflow_is_built_and_run(screen):
 
 
 def test_each_kind_of_control_writes_its_setting(screen):
-    flow = FLOW + """  rates: {tool: text-input, fields: [code, rate]}
+    flow = (
+        FLOW
+        + """  rates: {tool: text-input, fields: [code, rate]}
   get: {tool: download, from: rates, url_field: code}
   once: {tool: unique, from: orders}
   stored: {tool: input, connection: shop, query: ''}
 """
+    )
     own = screen({"flow.yaml": flow, "orders.csv": ORDERS})
     own.pick("rates")
     own.box("code in row 1").fill("EUR")
@@ -76,7 +79,7 @@ def test_each_kind_of_control_writes_its_setting(screen):
     own.box("Query").fill("SELECT 1")
     own.pick("result")
     own.settings.get_by_text("More settings").click()
-    own.box("BOM").select_option("true")
+    own.box("BOM").select_option(label="true")
     own.box("Disabled").check()
     own.saved()
     found = {item["id"]: item["settings"] for item in own.designer.ask("flow.yaml", "view")["items"]}

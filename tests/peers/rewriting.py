@@ -64,7 +64,9 @@ def check(address: str, folder: Path, name: str, gaps: Counter[str]) -> int:
     for item in ask(address, f"{name}.again.yxmd", "open")["items"]:
         given, found = tools[item["id"]]["settings"], item["settings"] or {}
         if given and given != found and item["id"] not in dict(written["gaps"]):
-            gaps[f"{item['tool']}: {sorted(key for key in given | found if given.get(key) != found.get(key))} differ"] += 1
+            gaps[
+                f"{item['tool']}: {sorted(key for key in given | found if given.get(key) != found.get(key))} differ"
+            ] += 1
     return len(tools)
 
 

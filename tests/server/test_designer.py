@@ -132,7 +132,9 @@ def test_each_artisan_has_only_their_own_files(server, author, other, curator):
         assert "error" in ask(theirs, path, "open")
         assert theirs.send("GET", f"/designer/file?path={path}").status == 404
         assert theirs.send("POST", f"/designer/delete?path={path}").status == 404
-    there, absent = (ask(theirs, "", {"list": f"../{name}"})["error"].replace(name, "") for name in [author.id, "absent"])
+    there, absent = (
+        ask(theirs, "", {"list": f"../{name}"})["error"].replace(name, "") for name in [author.id, "absent"]
+    )
     assert there == absent
     assert "Artisan" in ask(server.add("member").session(), "", "start", 403)["error"]
     assert "room for 2" in ask(curator.session(), "", "start", 409)["error"]

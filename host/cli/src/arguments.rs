@@ -28,6 +28,9 @@ pub enum Command {
     Convert(Convert),
     /// Write, test and install plugins
     Plugin(crate::plugin::Arguments),
+    /// Add, test and list named connections
+    #[command(subcommand)]
+    Connection(crate::connection::Command),
     /// Print each engine setting, and where it came from
     Config(Common),
     #[command(flatten)]
@@ -68,7 +71,7 @@ pub struct Run {
     /// The answers to an app's questions
     #[arg(value_name = "VALUES.xml")]
     pub values: Option<PathBuf>,
-    /// Write an output anchor's rows to a file, in the format of its extension
+    /// Write an output anchor's rows to a file, in the format of its extension; - is standard output, as CSV
     #[arg(long, value_name = "ID:ANCHOR=FILE", value_parser = pair)]
     pub tap: Vec<(String, String)>,
     /// Run only what the taps depend on, and write no other output

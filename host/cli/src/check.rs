@@ -15,9 +15,9 @@ use sluicebox_workflow::Interface;
 
 use crate::arguments::Check;
 use crate::messages::say;
-use crate::setup;
 use crate::status::Status;
 use crate::watchdog::Watchdog;
+use crate::{pipes, setup};
 
 /// All that checking one workflow found.
 pub struct Findings {
@@ -49,7 +49,8 @@ pub fn examine(session: Result<Session>, path: &Path, options: &Options, watchdo
 
 pub fn check(arguments: &Check) -> Result<Status> {
     let (common, watchdog) = (&arguments.common, Watchdog::start()?);
-    let findings = examine(setup::session(common), &arguments.flow, &common.options, &watchdog);
+    let options = Options { pipes: pipes::standard(false), ..common.options.clone() };
+    let findings = examine(setup::session(common), &arguments.flow, &options, &watchdog);
     if let Some(status) = watchdog.say_if_stopped() {
         return Ok(status);
     }

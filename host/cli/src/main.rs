@@ -4,11 +4,13 @@ mod arguments;
 mod check;
 mod compile;
 mod config;
+mod connection;
 mod convert;
 mod edit;
 mod manual;
 mod messages;
 mod migration;
+mod pipes;
 mod plugin;
 mod run;
 mod server;
@@ -37,6 +39,7 @@ fn perform(mut command: Command) -> anyhow::Result<Status> {
         Command::Edit(arguments) => edit::edit(&arguments),
         Command::Tools(arguments) => tools::tools(&arguments),
         Command::Plugin(arguments) => plugin::perform(arguments),
+        Command::Connection(command) => connection::perform(command),
         Command::Config(options) => config::show(&options, &origins),
         Command::Server(command) => server::perform(command),
         Command::Schema(options) => manual::schema(&options),

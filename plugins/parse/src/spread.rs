@@ -1,6 +1,6 @@
 //! Columns whose names come from the documents in a field. One pass finds the names, and a second fills the columns.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use sluicebox_sdk::convert::Problems;
 use sluicebox_sdk::{Batch, Column, Dialect, Field, FieldType, Packet, Planner, Result, Shape, Stream, Value, bail};
@@ -17,11 +17,37 @@ pub trait Reader: Clone + 'static {
 /// Takes the cells of a document's rows.
 pub trait Cells {
     /// One cell. A key is the column's name, after one ASCII character that keeps apart columns of the same name.
-    fn cell(&mut self, key: &str, value: Option<&str>);
+    fn cell(&mut self, key: &str, value: Option<&str>) {
+        self.typed(key, value, Fits::default());
+    }
+    /// A cell whose column may have another type than text.
+    fn typed(&mut self, key: &str, value: Option<&str>, fits: Fits);
     /// Ends a row.
     fn end_row(&mut self);
     /// Says that the document is a list of no rows, so that none is kept for it.
     fn no_rows(&mut self);
+}
+
+/// The types that some values survive, beside text.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Fits {
+    pub flag: bool,
+    pub integer: bool,
+    pub double: bool,
+}
+
+impl Fits {
+    /// As a null does, and nothing else.
+    pub const ALL: Self = Self { flag: true, integer: true, double: true };
+
+    fn and(self, other: Self) -> Self {
+        Self { flag: self.flag & other.flag, integer: self.integer & other.integer, double: self.double & other.double }
+    }
+
+    fn kind(self) -> Option<FieldType> {
+        let kinds = [(self.flag, FieldType::Bool), (self.integer, FieldType::Int64), (self.double, FieldType::Double)];
+        kinds.into_iter().find(|(fits, _)| *fits && self != Self::ALL).map(|(_, kind)| kind)
+    }
 }
 
 /// The field that holds the documents, and how to treat it.
@@ -91,7 +117,7 @@ pub fn fill(
     let [output] = plan.work(input).reads([documents.column]).each([shape], move |batch, sink| {
         let mut out = FanOut::new(batch, sink, &fields, &context);
         documents.read_each(batch, &mut out, &mut Problems::new(&context), |document, origin, out| {
-            let mut filler = Filler { columns: &mut columns, out, origin, made_rows: false };
+            let mut filler = Filler { columns: &mut columns, fields: &fields, out, origin, made_rows: false };
             reader.read(document, &mut filler)?;
             Ok(filler.made_rows)
         })
@@ -124,7 +150,7 @@ fn merge(packets: &[Packet]) -> Result<Census> {
             census.documents = census.documents.saturating_add(part.documents);
             census.with_rows = census.with_rows.saturating_add(part.with_rows);
             for found in part.found {
-                census.note(&found.key, found.longest, found.wide);
+                census.note(&found.key, found.longest, found.wide, found.fits);
             }
             census.check_width()?;
         }
@@ -139,17 +165,21 @@ pub struct Found {
     longest: usize,
     /// Some value is not ASCII.
     wide: bool,
+    fits: Fits,
 }
 
 impl Found {
     /// A column that the settings name, whose values may be any text.
     pub fn given(key: String) -> Self {
-        Self { key, longest: i32::MAX as usize / 2, wide: true }
+        Self { key, longest: i32::MAX as usize / 2, wide: true, fits: Fits::default() }
     }
 
     /// Alteryx sizes each column to its longest value.
     fn field(&self, dialect: Dialect) -> Field {
         let name = &self.key[1..];
+        if let Some(kind) = self.fits.kind() {
+            return Field::new(name, kind);
+        }
         if dialect == Dialect::Native {
             return Field::text(name);
         }
@@ -191,13 +221,21 @@ pub struct Census {
 }
 
 impl Census {
-    fn note(&mut self, key: &str, length: usize, wide: bool) {
+    /// Leaves out a key that is null wherever it is not an object, since its members have columns of their own.
+    pub fn drop_absent_objects(&mut self) {
+        let above = |name: &str| name.match_indices('.').map(|(at, _)| name[..at].to_owned()).collect::<Vec<_>>();
+        let objects: HashSet<String> = self.found.iter().flat_map(|found| above(&found.key[1..])).collect();
+        self.found.retain(|found| found.fits != Fits::ALL || !objects.contains(&found.key[1..]));
+    }
+
+    fn note(&mut self, key: &str, length: usize, wide: bool, fits: Fits) {
         if let Some(place) = self.keys.find(key) {
             let found = &mut self.found[place];
             (found.longest, found.wide) = (found.longest.max(length), found.wide || wide);
+            found.fits = found.fits.and(fits);
         } else if self.found.len() <= MOST_COLUMNS {
             self.keys.add(key);
-            self.found.push(Found { key: key.to_owned(), longest: length, wide });
+            self.found.push(Found { key: key.to_owned(), longest: length, wide, fits });
         }
     }
 
@@ -210,10 +248,10 @@ impl Census {
 }
 
 impl Cells for Census {
-    fn cell(&mut self, key: &str, value: Option<&str>) {
+    fn typed(&mut self, key: &str, value: Option<&str>, fits: Fits) {
         match value.unwrap_or("") {
-            ascii if ascii.is_ascii() => self.note(key, ascii.len(), false),
-            wide => self.note(key, wide.encode_utf16().count(), true),
+            ascii if ascii.is_ascii() => self.note(key, ascii.len(), false, fits),
+            wide => self.note(key, wide.encode_utf16().count(), true, fits),
         }
     }
 
@@ -226,15 +264,22 @@ impl Cells for Census {
 
 struct Filler<'a, 'b> {
     columns: &'a mut Keys,
+    fields: &'a [Field],
     out: &'a mut FanOut<'b>,
     origin: usize,
     made_rows: bool,
 }
 
 impl Cells for Filler<'_, '_> {
-    fn cell(&mut self, key: &str, value: Option<&str>) {
+    fn typed(&mut self, key: &str, value: Option<&str>, _: Fits) {
         if let Some(column) = self.columns.find(key) {
-            self.out.set(column, value.map_or(Value::Null, Value::Text));
+            let value = value.and_then(|text| match self.fields[column].kind {
+                FieldType::Bool => Some(Value::Bool(text == "true")),
+                FieldType::Int64 => text.parse().ok().map(Value::Int),
+                FieldType::Double => text.parse().ok().map(Value::Double),
+                _ => Some(Value::Text(text)),
+            });
+            self.out.set(column, value.unwrap_or(Value::Null));
         }
     }
 

@@ -62,6 +62,18 @@ pub struct HttpRequest<'a> {
     pub per_minute: u32,
 }
 
+/// Further rules for sending a request.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct SendRules<'a> {
+    /// How many more times it may be sent, after a passing fault such as a 429.
+    pub retries: u32,
+    /// A method that may change something, such as `POST`, is sent again too.
+    pub repeats_unsafe: bool,
+    /// A reference, from the request's URL, to request instead. It must have the same origin, and the tool must compute
+    /// paths.
+    pub link: Option<&'a str>,
+}
+
 impl Reading<'_> {
     fn lend<T>(self, read: impl FnOnce(host::Reading) -> Result<T, String>) -> Result<T> {
         let limit = self.limit.map(|limit| limit.to_string());
@@ -153,10 +165,18 @@ pub struct Exchange(host::Exchange);
 impl Exchange {
     /// Sends a request. This does not wait for the answer, so several can be under way.
     pub fn send(request: HttpRequest) -> Result<Self> {
+        Self::send_with(request, SendRules::default())
+    }
+
+    /// As [`Self::send`], under these rules.
+    pub fn send_with(request: HttpRequest, SendRules { retries, repeats_unsafe, link }: SendRules) -> Result<Self> {
         let HttpRequest { method, url, headers, body, connection, timeout_seconds, per_minute } = request;
-        let [timeout, rate] = [timeout_seconds, per_minute].map(|number| number.to_string());
+        let [timeout, rate, tries] = [timeout_seconds, per_minute, retries].map(|number| number.to_string());
         let mut options = vec![("timeout-seconds", &*timeout), ("per-minute", &*rate)];
         options.extend(connection.map(|name| ("connection", name)));
+        options.extend((retries > 0).then_some(("retries", &*tries)));
+        options.extend(repeats_unsafe.then_some(("repeat-unsafe", "true")));
+        options.extend(link.map(|link| ("link", link)));
         host::Exchange::send(host::HttpRequest { method, url, headers, body, options: &options })
             .map(Self)
             .map_err(Error::new)

@@ -13,9 +13,9 @@ use sluicebox_events::{Event, Message, Severity};
 use sluicebox_session::{Config, Options, Outcome, Session, Tally};
 
 use crate::arguments::Run;
-use crate::setup;
 use crate::status::Status;
 use crate::watchdog::Watchdog;
+use crate::{pipes, setup};
 
 pub fn run(arguments: &Run) -> Result<Status> {
     let (observer, watchdog) = (Observer::new(arguments)?, Watchdog::start()?);
@@ -61,7 +61,7 @@ fn attempt(arguments: &Run, observer: &Arc<Observer>, watchdog: &Watchdog) -> Re
     Ok(Ending::Ran(tally))
 }
 
-fn options(Run { values, tap, only_taps, cache, cache_size, cache_pin, common, .. }: &Run) -> Options {
+fn options(Run { values, tap, only_taps, cache, cache_size, cache_pin, json, common, .. }: &Run) -> Options {
     Options {
         values: values.clone(),
         taps: tap.iter().map(|(anchor, file)| (anchor.clone(), file.into())).collect(),
@@ -72,6 +72,7 @@ fn options(Run { values, tap, only_taps, cache, cache_size, cache_pin, common, .
             pinned: cache_pin.clone(),
             repeats_warnings: !common.strict,
         }),
+        pipes: pipes::standard(*json),
         ..common.options.clone()
     }
 }

@@ -81,7 +81,9 @@ pub fn summary(watch: &Watch, finished: &Finished, is_whole: bool) -> String {
         let (fuel, memory) = (Count(account.meter.fuel()), Bytes(account.meter.peak_memory()));
         let _ = write!(text, "\n{rows:>13} {time:>10} {fuel:>15} {memory:>8}  {name}");
         for (anchor, passed) in several.iter().flat_map(|node| node.outputs.iter().zip(&node.passed)) {
-            text.extend(passed.rows().map(|rows| format!("\n{:>13}{:40}{}", counted(rows), "", harmless(&anchor.name))));
+            text.extend(
+                passed.rows().map(|rows| format!("\n{:>13}{:40}{}", counted(rows), "", harmless(&anchor.name))),
+            );
         }
     }
     text.extend((left_out > 0).then(|| format!("\n{:51}and {left_out} more; --summary lists all", "")));

@@ -13,6 +13,7 @@ mod limits;
 mod migration;
 mod misbehaving;
 mod outputs;
+mod pipes;
 mod plugins;
 mod predictive;
 mod publishing;

@@ -3,6 +3,7 @@
 mod answers;
 mod download;
 mod postgres;
+mod services;
 
 use crate::support::{Folder, Outcome, Table, fails, succeeds};
 

@@ -23,7 +23,8 @@ impl Report {
     /// What the script is told of `ID:ANCHOR`, or of a tool's first rows.
     pub fn anchor(&self, anchor: &str) -> Value {
         let (id, name) = anchor.split_once(':').unwrap_or((anchor, ""));
-        let all = self.0.split("data-kind=\"anchor\"").skip(1).map(|rest| between(rest, ">", "<").unwrap().parse().unwrap());
+        let all =
+            self.0.split("data-kind=\"anchor\"").skip(1).map(|rest| between(rest, ">", "<").unwrap().parse().unwrap());
         let own = all.filter(|own: &Value| own["id"] == id && own["anchor"].as_str().unwrap().starts_with(name));
         own.min_by_key(|own| own["address"].to_string()).unwrap_or_default()
     }
@@ -118,13 +119,19 @@ fn nulls_and_failed_conversions_are_counted_in_all_rows_and_named_rows_are_kept(
             assert!(messages(&events).contains(&total), "{events:?}");
         }
         let cast = Report::read(&folder).anchor("cast");
-        assert_eq!((&cast["profiles"][1]["all_nulls"], &cast["named"][0]), (&json!(1000), &json!([40_001, "40001", null])));
+        assert_eq!(
+            (&cast["profiles"][1]["all_nulls"], &cast["named"][0]),
+            (&json!(1000), &json!([40_001, "40001", null]))
+        );
     }
 }
 
 #[test]
 fn each_anchor_and_each_tap_has_its_own_count() {
-    let folder = counting(10, "  few: {tool: filter, from: count, expression: '[n] <= 8'}\n  out: {tool: output, from: few, path: o.csv}");
+    let folder = counting(
+        10,
+        "  few: {tool: filter, from: count, expression: '[n] <= 8'}\n  out: {tool: output, from: few, path: o.csv}",
+    );
     run(&folder, "--report run.html --sample-size 0");
     assert_eq!(["few:True", "few:False"].map(|own| Report::read(&folder).count(own)), [Some(8), Some(2)]);
     let summary = folder.sluicebox(["run", "flow.yaml", "--summary"]).messages;
@@ -151,7 +158,10 @@ fn what_goes_into_a_request_is_hidden_and_nothing_else() {
         let (_, finished) = run(&folder, "--report run.html --allow-net api.example");
         let report = Report::read(&folder);
         let body = report.0.split_once("<body>").unwrap().1;
-        let page: String = body.split("<script").filter(|part| !part.contains("application/gzip") && !part.contains("\"module\"")).collect();
+        let page: String = body
+            .split("<script")
+            .filter(|part| !part.contains("application/gzip") && !part.contains("\"module\""))
+            .collect();
         for secret in ["k1-query", "k2", "k3-body", "k4-token"] {
             assert!(!page.contains(secret), "{secret} is in {page}");
         }
@@ -165,14 +175,23 @@ fn what_goes_into_a_request_is_hidden_and_nothing_else() {
 #[test]
 fn a_secret_is_hidden_whichever_way_it_reaches_a_request() {
     const GET: &str = "tool: download, url_field: url";
-    const MADE: &str = r#"made: {tool: formula, from: rows, set: [{field: auth, expression: "'{\"pass\": \"horse\"}'"}]}"#;
+    const MADE: &str =
+        r#"made: {tool: formula, from: rows, set: [{field: auth, expression: "'{\"pass\": \"horse\"}'"}]}"#;
     let none = "none: {tool: filter, from: made, expression: 'False'}";
-    let inner = format!("tools:\n  rows: {{tool: macro-input}}\n  {MADE}\n  {none}\n  get: {{{GET}, from: none, body_field: auth}}\n  out: {{tool: macro-output, from: made}}");
+    let inner = format!(
+        "tools:\n  rows: {{tool: macro-input}}\n  {MADE}\n  {none}\n  get: {{{GET}, from: none, body_field: auth}}\n  out: {{tool: macro-output, from: made}}"
+    );
     for tools in [
         format!("{MADE}\n  get: {{tool: downlod, from: made}}"),
-        format!("{MADE}\n  {none}\n  named: {{tool: select, from: none, rename: {{auth: body}}}}\n  get: {{{GET}, from: named, body_field: body}}"),
-        format!("made: {{tool: input, path: keys.csv}}\n  {none}\n  get: {{{GET}, from: none, header_fields: {{except: [url]}}}}"),
-        format!("made: {{tool: multi-field-formula, from: rows, expression: \"[_CurrentField_] + '?horse'\"}}\n  {none}\n  get: {{{GET}, from: none}}"),
+        format!(
+            "{MADE}\n  {none}\n  named: {{tool: select, from: none, rename: {{auth: body}}}}\n  get: {{{GET}, from: named, body_field: body}}"
+        ),
+        format!(
+            "made: {{tool: input, path: keys.csv}}\n  {none}\n  get: {{{GET}, from: none, header_fields: {{except: [url]}}}}"
+        ),
+        format!(
+            "made: {{tool: multi-field-formula, from: rows, expression: \"[_CurrentField_] + '?horse'\"}}\n  {none}\n  get: {{{GET}, from: none}}"
+        ),
         "made: {tool: macro, from: rows, path: inner.yaml}".to_owned(),
     ] {
         let folder = Folder::new();
@@ -180,7 +199,7 @@ fn a_secret_is_hidden_whichever_way_it_reaches_a_request() {
         folder.write("urls.csv", "url\nhttps://api.example\n");
         folder.write("flow.yaml", format!("tools:\n  rows: {{tool: input, path: urls.csv}}\n  {tools}"));
         let (events, finished) = run(&folder, "--report run.html");
-        assert_eq!(finished.errors, tools.contains("downlod").into(), "{events:?}");
+        assert_eq!(finished.errors > 0, tools.contains("downlod"), "{events:?}");
         let report = Report::read(&folder);
         assert!(!report.0.contains("horse"), "{tools}");
         let rows = if finished.errors == 0 { report.rows("made").concat().concat() } else { "(hidden)".to_owned() };

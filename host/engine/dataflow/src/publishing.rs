@@ -26,13 +26,15 @@ pub struct Published {
 }
 
 impl Engine {
-    /// Checks the outputs and puts them on the disk, unless an error has been reported. It changes nothing, and may
-    /// wait for other runs.
+    /// Checks the outputs and puts them on the disk, unless an error has been reported. It writes standard output, changes
+    /// nothing else, and may wait for other runs.
     pub fn prepare(&self) -> Option<Prepared> {
         let prepare = || {
             self.pool.cancellation().check()?;
             let files = self.files.prepare()?;
-            anyhow::Ok(Prepared { commits: self.remote.prepare(files.len())?, files })
+            let commits = self.remote.prepare(files.len())?;
+            self.files.write_piped(&files)?;
+            anyhow::Ok(Prepared { commits, files })
         };
         (self.tally().errors == 0).then(prepare)?.inspect_err(|error| self.reporter.error(None, error)).ok()
     }

@@ -16,6 +16,7 @@ use anyhow::{Result, ensure};
 pub use canvas::{Canvas, End, Item, Kind, Look, Settings, Wire};
 pub use convert::{Converted, to_alteryx};
 pub use tools::{Catalogue, Tools};
+pub use yaml::with_entry;
 
 /// How a workflow is stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]

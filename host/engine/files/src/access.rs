@@ -16,6 +16,7 @@ use crate::drafts::Drafts;
 use crate::matches::Matches;
 use crate::overwriting::Unordered;
 use crate::paths::{Spelling, after_prefix, real_path, windows_root};
+use crate::pipes::{self, PIPE, Plumbing};
 use crate::publishing::Journal;
 use crate::reader::Expected;
 use crate::sharing::Sharing;
@@ -36,6 +37,7 @@ pub struct Files {
     pub(crate) claims: Claims,
     pub(crate) drafts: Drafts,
     pub(crate) seen: Seen,
+    pub(crate) plumbing: Plumbing,
     pub(crate) read: Mutex<BTreeSet<PathBuf>>,
     pub(crate) sharing: Mutex<Sharing>,
     pub(crate) hooks: OnceLock<Box<dyn Hooks>>,
@@ -72,6 +74,7 @@ impl Files {
             claims: Claims::default(),
             drafts: Drafts::new(Journal::new(journals)),
             seen: Seen::default(),
+            plumbing: Plumbing::default(),
             read: Mutex::default(),
             sharing: Mutex::default(),
             hooks: OnceLock::new(),
@@ -128,6 +131,9 @@ impl Files {
     /// Opens a real path for reading, which may lead into a zip archive. A file that an earlier round of this run wrote is
     /// read as it will be published.
     pub fn open(&self, path: &Path) -> Result<Reader> {
+        if pipes::is_input(path) {
+            return self.open_input();
+        }
         self.matches.note_opened(path);
         let beside = self.beside_package(path);
         match self.staging.find(beside.as_deref().unwrap_or(path), false)? {
@@ -242,13 +248,26 @@ impl NodeFiles {
         Ok(())
     }
 
+    /// Only the settings can name a pipe. In a row, `-` is likelier to mean that there is no value.
+    pub(crate) fn is_pipe(&self, spelled: &str) -> bool {
+        spelled == PIPE
+            && self.named.lock().contains(PIPE)
+            && self.tool.as_ref().is_none_or(|tool| tool.is_pipe(spelled))
+    }
+
     pub(crate) fn resolve(&self, spelled: &str) -> Result<PathBuf> {
+        if self.is_pipe(spelled) {
+            return Ok(pipes::INPUT.into());
+        }
         self.check_named(spelled)?;
         self.files.resolve(&self.folder, spelled, self.spelling)
     }
 
     /// The real path that is written when the node names this one.
     pub(crate) fn destination(&self, spelled: &str) -> Result<PathBuf> {
+        if self.is_pipe(spelled) {
+            return Ok(pipes::OUTPUT.into());
+        }
         let path = self.resolve(spelled)?;
         let Some(beside) = self.files.beside_package(&path) else { return Ok(path) };
         real_path(&beside, self.spelling).map_err(|cause| Error::cannot("write", &beside, cause))
@@ -261,6 +280,9 @@ impl NodeFiles {
 
     /// A file's size, for an estimate. It is not opened.
     pub fn size_on_disk(&self, spelled: &str) -> Option<u64> {
+        if self.is_pipe(spelled) {
+            return Some(self.files.open_input().ok()?.size());
+        }
         Some(self.resolve(spelled).ok()?.metadata().ok()?.len())
     }
 
@@ -286,6 +308,9 @@ impl NodeFiles {
         }
         if files.staging.discards(&path) {
             return Ok(None);
+        }
+        if pipes::is_output(&path) {
+            return files.check_writable(&path).map(|()| None);
         }
         if is_running {
             files.check_writable(&path)?;

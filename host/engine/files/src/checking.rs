@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use sluicebox_platform::files::{check_may_create_in, is_held_by_sticky_folder, may_write};
 use sluicebox_platform::unfollowed;
 
-use crate::{Access, Error, Files, NodeFiles, Result};
+use crate::{Access, Error, Files, NodeFiles, Result, pipes};
 
 pub(crate) const WRITTEN_TWICE: &str = "another tool writes the same file, and one's rows would be lost";
 
@@ -26,6 +26,9 @@ impl Files {
 
     /// Whether the run may write a real path, and make files beside it.
     pub fn check_writable(&self, path: &Path) -> Result {
+        if pipes::is_output(path) {
+            return self.output_opener().map(drop);
+        }
         self.grants.read().check(path, Access::Write)?;
         check_target(path)
     }
@@ -87,8 +90,12 @@ impl NodeFiles {
         if self.files.staging.discards(&path) {
             return Ok(());
         }
-        self.files.plan_output(&path)?;
-        check_replaceable(&path)?;
+        if pipes::is_output(&path) {
+            self.files.check_writable(&path)?;
+        } else {
+            self.files.plan_output(&path)?;
+            check_replaceable(&path)?;
+        }
         let Some(claims) = &mut *self.files.claims.lock() else { return Ok(()) };
         check_nesting(claims, &path)?;
         let own = Arc::downgrade(self);

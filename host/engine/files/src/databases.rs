@@ -176,6 +176,9 @@ impl DatabasePath {
 impl NodeFiles {
     /// Finds a database. Nothing is checked against the grants yet.
     pub fn database(&self, spelled: &str) -> Result<DatabasePath> {
+        if self.is_pipe(spelled) {
+            return Err(Error::cannot("use", spelled.as_ref(), "a SQLite database cannot go through a pipe"));
+        }
         Ok(DatabasePath { destination: self.destination(spelled)?, source: self.resolve(spelled)? })
     }
 }

@@ -26,6 +26,9 @@ impl NodeFiles {
 
     /// A text that changes whenever what opening this path gives does, failure included. `None` if that cannot be told.
     pub fn fingerprint(&self, spelled: &str) -> Option<String> {
+        if self.is_pipe(spelled) {
+            return None;
+        }
         let path = match self.resolve(spelled) {
             Ok(path) => path,
             Err(error) => return Some(error.to_string()),

@@ -11,7 +11,7 @@ use sluicebox_platform::files::{AtOffset, start_write_back};
 
 use crate::checking::{WRITTEN_TWICE, check_nesting};
 use crate::drafts::Draft;
-use crate::{Error, Files, NodeFiles, Reader, Result};
+use crate::{Error, Files, NodeFiles, Reader, Result, pipes};
 
 /// An output goes to the disk in pieces of this size while it is written.
 const WRITE_BACK_BYTES: u64 = 8 << 20;
@@ -157,12 +157,13 @@ impl StepOutputs {
         if is_kept {
             files.check_writable(&path)?;
         }
-        let draft = held(if is_kept { files.drafts.beside(&path) } else { files.drafts.temporary(&files.scratch) })?;
+        let has_place = is_kept && !pipes::is_output(&path);
+        let draft = held(if has_place { files.drafts.beside(&path) } else { files.drafts.temporary(&files.scratch) })?;
         let plain = match compression {
             Compression::None => draft.clone(),
             _ => held(files.drafts.temporary(&files.scratch))?,
         };
-        let is_durable = is_kept && !files.is_temporary(&path);
+        let is_durable = has_place && !files.is_temporary(&path);
         let mut outputs = files.staging.outputs.lock();
         if is_kept {
             check_nesting(&outputs, &path)?;
@@ -208,6 +209,11 @@ impl Writer {
     /// The real path that it will have.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Whether it goes to a program that cannot go back in it.
+    pub(crate) fn is_piped(&self) -> bool {
+        pipes::is_output(&self.path)
     }
 
     /// For writing the file from an offset on.

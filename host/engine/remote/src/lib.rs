@@ -13,6 +13,7 @@ mod requests;
 mod settings;
 mod sql;
 mod sqlite;
+mod trying;
 mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -307,12 +308,15 @@ impl NodeRemote {
         if !self.computes_urls && !self.named.contains(&request.url) {
             return Err(Error("the tool may request only the URLs that its settings name".to_owned()));
         }
+        if !self.computes_urls && request.link.is_some() {
+            return Err(Error("the tool may follow no links, since it does not want `compute-paths`".to_owned()));
+        }
         let site = request.connection.as_deref().map(|name| match self.connection(name)? {
             (name, Service::Http(site)) => Ok((name, site)),
             (name, _) => bail!("the connection \"{name}\" is to a database, not to a web host"),
         });
         let cancellation = self.remote.pool.cancellation();
-        let client = self.remote.clients.get(&self.remote.settings.allow_net, site.transpose()?)?;
+        let client = self.remote.clients.get(&self.remote.settings, site.transpose()?)?;
         if request.per_minute > 0 {
             let mut next = self.next_request.lock();
             let pause = next.map_or(Duration::ZERO, |next| next.saturating_duration_since(Instant::now()));

@@ -11,6 +11,7 @@ pub use sluicebox_contract::resources::remote::Source;
 use sluicebox_packets::Packet;
 
 use crate::aliases::without_secrets;
+use crate::http::Retries;
 
 #[derive(Clone)]
 pub enum Database {
@@ -123,6 +124,9 @@ pub struct HttpRequest {
     pub timeout_seconds: u32,
     /// 0 is no limit.
     pub per_minute: u32,
+    pub retries: Retries,
+    /// Where to go instead, from `url`.
+    pub link: Option<String>,
 }
 
 impl HttpRequest {
@@ -138,6 +142,11 @@ impl HttpRequest {
                 connection: options.take("connection")?,
                 timeout_seconds,
                 per_minute,
+                retries: Retries::new(
+                    options.take("retries")?.unwrap_or(0),
+                    options.take("repeat-unsafe")?.unwrap_or(false),
+                ),
+                link: options.take("link")?,
             })
         })
     }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
+use url::Url;
 
 use crate::HostGrant;
 use crate::aliases::{covers, without_secrets};
@@ -20,6 +21,7 @@ pub struct Settings {
     pub allow_net: Vec<HostGrant>,
     /// Engine settings, which the command line interprets.
     pub run: BTreeMap<String, String>,
+    pub(crate) proxy: Option<Proxy>,
     database_timeout: Option<u32>,
     connections: BTreeMap<String, Connection>,
     /// No request is sent, whatever is granted.
@@ -78,12 +80,47 @@ pub(crate) struct Site {
     pub password_env: Option<String>,
     #[serde(default)]
     pub headers: BTreeMap<String, String>,
+    /// The user and the password are then a client's id and secret, which go only to the issuer of tokens.
+    pub oauth2: Option<OAuth2>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct OAuth2 {
+    pub token_url: String,
+    pub scope: Option<String>,
+    pub audience: Option<String>,
+    #[serde(default)]
+    pub credentials_in: CredentialsIn,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum CredentialsIn {
+    #[default]
+    Header,
+    Body,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Proxy {
+    pub url: String,
+    pub user: Option<String>,
+    pub password: Option<String>,
+    pub password_env: Option<String>,
+    /// The hosts that are reached without it.
+    #[serde(default)]
+    pub except: Vec<HostGrant>,
 }
 
 impl Settings {
-    /// Reads `settings.yaml` in a folder, if it is there.
+    /// The file's name.
+    pub const FILE: &str = "settings.yaml";
+
+    /// Reads the file in a folder, if it is there.
     pub fn load(folder: &Path) -> Result<Self> {
-        let path = folder.join("settings.yaml");
+        let path = folder.join(Self::FILE);
         let text = match std::fs::read_to_string(&path) {
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => return Ok(Self { path, ..Self::default() }),
             text => text.map_err(|cause| anyhow!("cannot read {}: {cause}", path.display()))?,
@@ -103,6 +140,37 @@ impl Settings {
     /// The names of its connections.
     pub fn connection_names(&self) -> Vec<String> {
         self.connections.keys().cloned().collect()
+    }
+
+    /// A line for each connection, which holds no secret.
+    pub fn describe_connections(&self) -> Vec<String> {
+        let width = self.connections.keys().map(|name| name.chars().count()).max().unwrap_or(0);
+        let line = |(name, connection): (&String, &Connection)| {
+            let place = match connection.service(name) {
+                Ok(Service::Postgres(Postgres { user, host, port, database, .. })) => {
+                    format!("postgres  {user}@{host}:{}/{database}", port.unwrap_or(5432))
+                }
+                Ok(Service::Sqlite(path)) => format!("sqlite    {path}"),
+                // The rest of a URL may hold a key.
+                Ok(Service::Http(site)) => {
+                    let origin = Url::parse(&site.url).map(|url| url.origin().ascii_serialization());
+                    format!("http      {}", origin.unwrap_or_else(|_| "(not a URL)".to_owned()))
+                }
+                Err(fault) => fault.to_string(),
+            };
+            let aliases = connection.aliases.iter().map(|alias| format!("  \"{}\"", without_secrets(alias)));
+            format!("{name:width$}  {place}{}", aliases.collect::<String>())
+        };
+        self.connections.iter().map(line).collect()
+    }
+
+    /// Whether the file could hold this as a connection.
+    pub fn check_connection(connection: &serde_json::Value) -> Result<()> {
+        let connection = Connection::deserialize(connection)?;
+        if let Some(site) = connection.http {
+            HostGrant::of(&Url::parse(&site.url).map_err(|_| anyhow!("its `url` is not a URL"))?)?;
+        }
+        Ok(())
     }
 
     /// The files that connections name, and so grant.

@@ -38,6 +38,7 @@ use sluicebox_dataflow::{Catalogue, Engine, Rank};
 pub use sluicebox_dataflow::{Checked, Tally};
 pub use sluicebox_events::{Message, Severity};
 use sluicebox_files::Grants;
+pub use sluicebox_files::Pipes;
 pub use sluicebox_packets::Cancellation;
 use sluicebox_packets::{Pool, Scratch};
 pub use sluicebox_sandbox::Code;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use sluicebox_dataflow::CacheOptions;
+use sluicebox_files::Pipes;
 use sluicebox_platform::memory::available_memory;
 use sluicebox_units::size;
 
@@ -80,6 +81,9 @@ pub struct Options {
     /// Keep nodes' results, and use those that earlier runs kept
     #[arg(skip)]
     pub cache: Option<CacheOptions>,
+    /// What the path `-` leads to
+    #[arg(skip)]
+    pub pipes: Pipes,
 }
 
 impl Options {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use sluicebox_dataflow::{Engine, Published, Tally};
 use sluicebox_events::{Message, Severity};
+use sluicebox_files::PIPE;
 use sluicebox_packets::Cancellation;
 use sluicebox_workflow::Graph;
 
@@ -64,7 +65,7 @@ impl Run {
         engine.run(&self.graph);
         let Published { written, not_undone } = engine.publish(engine.prepare());
         for (_, path) in &self.workflow.options.taps {
-            if engine.tally().errors == 0 && !written.contains(path) {
+            if engine.tally().errors == 0 && !written.contains(path) && path.as_os_str() != PIPE {
                 engine.inform(&format!("{} was not written, because its anchor is switched off", path.display()));
             }
         }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use sluicebox_dataflow::{CacheOptions, Checked, Clock, Engine, Sizes};
 use sluicebox_events::Message;
-use sluicebox_files::{Access, Files, Grants};
+use sluicebox_files::{Access, Files, Grants, PIPE};
 use sluicebox_packets::{Bytes, Cancellation, Pool, Scratch};
 use sluicebox_remote::Remote;
 use sluicebox_workflow::{Answers, Document, Graph, Invocation, Pin, read_answers};
@@ -55,7 +55,7 @@ impl Workflow {
         let real = real_path(path, draft)?;
         let folder = draft.is_none_or(|draft| draft.owns_folder).then(|| real.parent().unwrap_or(&real));
         let (mut grants, mut options) = (grants(session, folder, options)?, options.clone());
-        for (_, file) in &mut options.taps {
+        for (_, file) in options.taps.iter_mut().filter(|(_, file)| file != Path::new(PIPE)) {
             *file = grants.allow(file, Access::Write)?;
         }
         let package = has_extension(path, &["yxzp"]).then(|| grants.allow(path, Access::Read)).transpose()?;
@@ -183,6 +183,7 @@ pub(crate) fn engine(
     let discards_writes = only_outputs.is_some();
     let files = Files::new(grants, &pool, only_outputs, session.config.journals_folder());
     files.limit_written(limits.written);
+    files.connect(options.pipes);
     let remote = Remote::new(settings, pool.clone(), files.clone(), scratch, discards_writes);
     let (catalogue, clock) = (Arc::new(session.catalogue.for_run()), clock(options.seed));
     let engine = Engine::new(catalogue, pool, files, remote, sizes, limits.tools, clock, listener);

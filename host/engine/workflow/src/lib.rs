@@ -25,7 +25,7 @@ pub use calls::{Answers, AtLimit, Call, Interface, Loop, Pairs, Repetition, Stac
 pub use document::{Document, Evaluate, Invocation, MOST_FILE_BYTES};
 pub use graph::{Body, Connection, Endpoint, Graph, Node, Pin, Problem, Scope};
 pub use provenance::Provenance;
-pub use schema::{Schemas, schema_outline};
 pub use question::{Choice, Question, Widget};
+pub use schema::{Schemas, schema_outline};
 pub use yaml::layout::settings_as_yaml;
 pub use yaml::{Translation, json_schema, to_yaml};

@@ -86,7 +86,10 @@ impl Designer {
                 return folder::list(workbench, &workbench.workflow(&path)?.with_file_name("").join(folder));
             }
             Action::Create => {
-                ensure!(!path.split('/').any(|name| name.starts_with('.')), "a workflow's name cannot start with a dot");
+                ensure!(
+                    !path.split('/').any(|name| name.starts_with('.')),
+                    "a workflow's name cannot start with a dot"
+                );
                 folder::create(&workbench.workflow(&path)?)?;
             }
             Action::Open => editor()?.refresh()?,
@@ -112,9 +115,9 @@ impl Designer {
             }
             Action::Messages => return Ok(editor()?.runs.messages()),
             Action::Fields { id, anchor } => {
- let fields = editor()?.runs.anchor(&id, &anchor).0;
- return Ok(json!(fields.map(|own| Vec::from_iter(own.iter().map(sluicebox_grid::describe)))));
-}
+                let fields = editor()?.runs.anchor(&id, &anchor).0;
+                return Ok(json!(fields.map(|own| Vec::from_iter(own.iter().map(sluicebox_grid::describe)))));
+            }
             Action::Rows { source, rows, columns } => {
                 return rows::page(workbench, &*editor()?, &source, rows, columns);
             }

@@ -79,7 +79,9 @@ impl Site {
                 (StatusCode::FORBIDDEN, "text/plain", "This is not its address.".into())
             }
             (&Method::GET, "/designer.js") => (StatusCode::OK, "text/javascript", DESIGNER_SCRIPT.to_owned()),
-            (&Method::GET, "/designer.css") => (StatusCode::OK, "text/css", [sluicebox_html::STYLE, DESIGNER_STYLE].concat()),
+            (&Method::GET, "/designer.css") => {
+                (StatusCode::OK, "text/css", [sluicebox_html::STYLE, DESIGNER_STYLE].concat())
+            }
             _ if !self.has_token(&request) => (
                 StatusCode::FORBIDDEN,
                 "text/plain",
@@ -116,7 +118,11 @@ impl Site {
         let (mut body, publishes) = (Vec::new(), request.uri().path() == "/publish");
         copy_body(request, &mut body, 2 * MOST_FILE_BYTES).await?;
         let answer = move || {
-            if publishes { designer.publish(serde_json::from_slice(&body)?) } else { designer.answer(serde_json::from_slice(&body)?) }
+            if publishes {
+                designer.publish(serde_json::from_slice(&body)?)
+            } else {
+                designer.answer(serde_json::from_slice(&body)?)
+            }
         };
         tokio::task::spawn_blocking(answer).await?
     }

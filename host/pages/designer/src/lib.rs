@@ -62,7 +62,12 @@ impl Designer {
         let path = path.canonicalize().with_context(|| format!("cannot open {}", path.display()))?;
         let first = (!path.is_dir()).then(|| folder::format_of(&path).map(|_| path.clone())).transpose()?;
         let root = first.as_ref().and_then(|file| file.parent()).unwrap_or(&path).to_owned();
-        Ok(Self { workbench: Arc::new(Workbench::new(session, options, root, !matches!(setting, Setting::Served))), setting, first, editors: Mutex::default() })
+        Ok(Self {
+            workbench: Arc::new(Workbench::new(session, options, root, !matches!(setting, Setting::Served))),
+            setting,
+            first,
+            editors: Mutex::default(),
+        })
     }
 
     /// Stops what is running, and removes the temporary files.

@@ -73,7 +73,8 @@ fn unfold_failures(canvas: &mut Canvas, run: &Run) {
     let errors = run.messages.iter().filter(|message| message.severity == Severity::Error);
     for id in errors.filter_map(|message| message.node.as_deref()?.split('/').next()) {
         let outer = |&at: &usize| positions.get(canvas.items[at].inside.as_ref()?).copied();
-        let around: Vec<usize> = std::iter::successors(positions.get(id).copied(), outer).take(positions.len()).collect();
+        let around: Vec<usize> =
+            std::iter::successors(positions.get(id).copied(), outer).take(positions.len()).collect();
         around.into_iter().for_each(|at| canvas.items[at].is_folded = false);
     }
 }

@@ -60,9 +60,13 @@ fn write_port(run: &Run, tool: &Tool, port: &Port, secrets: &Secrets, out: &Mute
         shown.for_each(|(column, profile)| profile.bin(batch.column(column)));
     }
     let mut named = Vec::new();
-    for (row, packet) in port.passed.named().into_iter().filter(|(row, _)| kept.is_some() && tool.node.is_some_and(sluicebox_dataflow::WatchedNode::keeps_rows) && *row >= rows as u64) {
+    for (row, packet) in port.passed.named().into_iter().filter(|(row, _)| {
+        kept.is_some() && tool.node.is_some_and(sluicebox_dataflow::WatchedNode::keeps_rows) && *row >= rows as u64
+    }) {
         let columns: Value = serde_json::from_slice(&as_json(&packet.load()?, fields, secrets, &mut [])?)?;
-        named.push(Value::from_iter([json!(row + 1)].into_iter().chain((0..fields.len()).map(|at| columns[at][0].clone()))));
+        named.push(Value::from_iter(
+            [json!(row + 1)].into_iter().chain((0..fields.len()).map(|at| columns[at][0].clone())),
+        ));
     }
     let summary = |(column, profile): (usize, &Profile)| {
         let mut summary = profile.summary();

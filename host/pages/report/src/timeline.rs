@@ -55,10 +55,10 @@ fn bands(run: &Run, tools: &Tools, timeline: &Timeline, seconds: f64) -> Vec<Ban
         path: String::new(),
     };
     let coloured: Vec<_> = tools.by_time().into_iter().take(COLOURS).collect();
-    let own = coloured.iter().enumerate().map(|(colour, tool)| Band {
-        tool: Some(tool.position),
-        ..band(&format!("c{colour}"), &tool.label())
-    });
+    let own = coloured
+        .iter()
+        .enumerate()
+        .map(|(colour, tool)| Band { tool: Some(tool.position), ..band(&format!("c{colour}"), &tool.label()) });
     let mut bands: Vec<Band> = own.chain([band("others", "other tools"), band("planning", "planning")]).collect();
     let accounts = run.watch.iter().flat_map(|watch| watch.accounts());
     let band_of_account: Vec<usize> = accounts

@@ -97,7 +97,13 @@ impl Engine {
     }
 
     /// `sluicebox VERB FILE`.
-    pub fn granted(&self, verb: &str, file_name: &str, workspace: &Workspace, granted: &Environment) -> anyhow::Result<Command> {
+    pub fn granted(
+        &self,
+        verb: &str,
+        file_name: &str,
+        workspace: &Workspace,
+        granted: &Environment,
+    ) -> anyhow::Result<Command> {
         let mut command = self.program(workspace)?;
         command.arg(verb).arg(workspace.files().join(file_name)).args(["--low-priority", "--temp-dir"]);
         command.arg(workspace.beside("temp")).args(&granted.arguments).envs(inherited(&granted.variables));

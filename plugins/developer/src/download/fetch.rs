@@ -10,6 +10,7 @@ use sluicebox_sdk::remote::Exchange;
 use sluicebox_sdk::report::{self, Severity};
 use sluicebox_sdk::{Batch, Column, Context, Dialect, Field, Result, Rows, Sink, Value, Worker, bail, error};
 
+use super::paging::{Pager, Paging, Turn};
 use super::request::Composer;
 use super::{Download, Output};
 
@@ -21,6 +22,7 @@ pub struct Fetcher {
     path_column: Option<usize>,
     encoding: Option<&'static Encoding>,
     at_once: usize,
+    paging: Option<Paging>,
     added: Vec<Field>,
     context: Context,
     written: HashSet<String>,
@@ -45,6 +47,7 @@ impl Fetcher {
             path_column,
             encoding: settings.encoding.as_deref().map(encoding).transpose()?,
             at_once: settings.at_once.unwrap_or(1),
+            paging: settings.paging.clone(),
             added,
             context: context.clone(),
             written: HashSet::new(),
@@ -79,6 +82,40 @@ impl Fetcher {
             (Output::File, _) => bail!("a null or empty value cannot name a file"),
         }
         added[self.added.len() - 1].push(Value::Text(&head));
+        Ok(())
+    }
+
+    /// Emits a row for each page of one row's answer. `send` asks for a later page.
+    fn receive_pages(
+        &self,
+        paging: &Paging,
+        mut exchange: Exchange,
+        number: u64,
+        send: impl Fn(&Turn) -> Result<Exchange>,
+        emit: impl Fn(&[Column]),
+    ) -> Result {
+        let mut pager = Pager::new(paging);
+        for page in 1.. {
+            let mut receive = || {
+                let (status, head) = exchange.head()?;
+                // The pages after it could not be found, so the rows would be cut short.
+                if status >= 300 {
+                    bail!("the answer is {}", head.lines().next().unwrap_or(""));
+                }
+                let (body, mut added) = (whole(&exchange)?, self.added.iter().map(Column::new).collect::<Vec<_>>());
+                let text = (self.output == Output::Text).then(|| self.decode(&body, &head, number));
+                added[0].push(text.as_deref().map_or(Value::Blob(&body), Value::Text));
+                added[1].push(Value::Text(&head));
+                added[2].push(Value::Int(page));
+                emit(&added);
+                pager.after(&head, text.as_deref().map_or(&body[..], str::as_bytes))?.as_ref().map(&send).transpose()
+            };
+            let Some(next) = receive().map_err(|error| error.within(format_args!("page {page}")))? else { break };
+            exchange = next;
+        }
+        if let Some(path) = pager.lacks {
+            report::at_row(Severity::Warning, number, format_args!("the answer has no {path}, so it is the only page"));
+        }
         Ok(())
     }
 
@@ -148,11 +185,18 @@ impl Worker for Fetcher {
         };
         let mut added: Vec<Column> = self.added.iter().map(Column::new).collect();
         let (mut under_way, mut first_held) = (VecDeque::new(), 0);
+        let first = self.paging.as_ref().map_or(Turn::Same, Paging::first);
         for row in 0..batch.rows() {
             for next in row + under_way.len()..batch.rows().min(row + self.at_once) {
-                under_way.push_back(self.composer.send(&columns, next).map_err(in_row(next))?);
+                under_way.push_back(self.composer.send(&columns, next, &first).map_err(in_row(next))?);
             }
             let exchange = under_way.pop_front().expect("this row's request has been sent");
+            if let Some(paging) = &self.paging {
+                let send = |turn: &Turn| self.composer.send(&columns, row, turn);
+                let emit = |added: &[Column]| sink.emit(0, Rows::All(&batch.slice(row, 1)), added);
+                self.receive_pages(paging, exchange, batch.first_row + row as u64, send, emit).map_err(in_row(row))?;
+                continue;
+            }
             let path = paths.as_ref().map(|paths| paths.get(row));
             self.receive(&exchange, path, batch.first_row + row as u64, &mut added).map_err(in_row(row))?;
             let is_full = added.iter().map(Column::bytes).sum::<usize>() >= self.context.packet_bytes as usize;

@@ -1,6 +1,7 @@
 //! Download: an HTTP request for each row.
 
 mod fetch;
+mod paging;
 mod request;
 mod saved;
 
@@ -12,9 +13,11 @@ use sluicebox_sdk::alteryx::Form;
 use sluicebox_sdk::{Capability, Dialect, Field, FieldType, Planner, Result, Shape, Tool, bail};
 
 use self::fetch::Fetcher;
+use self::paging::Paging;
 use self::request::Composer;
 
 const MOST_AT_ONCE: usize = 32;
+const MOST_RETRIES: u32 = 100;
 
 /// Sends an HTTP request for each row, and adds the answer as `DownloadData` and `DownloadHeaders`.
 ///
@@ -84,6 +87,15 @@ pub struct Download {
     /// Send at most this many requests a minute.
     #[serde(default, skip_serializing_if = "is_default")]
     per_minute: u32,
+    /// Send a request up to this many more times if the host is busy or has failed, after the pause that it asks for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    retries: u32,
+    /// Send a `POST`, `PUT`, `PATCH` or `DELETE` again too, though the host may have acted on it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    repeat_unsafe: bool,
+    /// Fetch every page of each answer. Each page is a row, numbered in `DownloadPage`, and one that fails is an error.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    paging: Option<Paging>,
 }
 
 /// A list of fields, or `{except: [...]}` for all but some.
@@ -135,6 +147,16 @@ impl Tool for Download {
         if self.path_field.is_some() != (self.output == Output::File) {
             bail!("`output: file` and `path_field` go together");
         }
+        if self.retries > MOST_RETRIES {
+            bail!("`retries` may be up to {MOST_RETRIES}");
+        }
+        self.paging.as_ref().map_or(Ok(()), Paging::check)?;
+        if self.paging.is_some() && !matches!(self.output, Output::Text | Output::Blob) {
+            bail!("`paging` needs the answers in a field, and not in files");
+        }
+        if self.paging.is_some() && self.at_once.is_some_and(|count| count > 1) {
+            bail!("`paging` sends one request at a time, so it takes no `at_once`");
+        }
         let size = |most: i32| if plan.context().dialect == Dialect::Native { 0 } else { most as u32 };
         let temporary = if plan.context().dialect == Dialect::Native { "DownloadPath" } else { "DownloadTempFile" };
         let data = match self.output {
@@ -144,7 +166,8 @@ impl Tool for Download {
             Output::File => None,
         };
         let headers = Field::new("DownloadHeaders", FieldType::VString).sized(size(i32::MAX));
-        let added: Vec<Field> = data.into_iter().chain([headers]).collect();
+        let page = self.paging.as_ref().map(|_| Field::new("DownloadPage", FieldType::Int64));
+        let added: Vec<Field> = data.into_iter().chain([headers]).chain(page).collect();
         let shape = added.iter().cloned().fold(Shape::passing(&input), Shape::compute);
         let path = self.path_field.as_deref().map(|name| input.find(name)).transpose()?;
         let composer = Composer::new(plan, &input, &self)?;

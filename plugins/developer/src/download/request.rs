@@ -3,9 +3,10 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use sluicebox_sdk::choice::chosen;
-use sluicebox_sdk::remote::{Exchange, HttpRequest};
+use sluicebox_sdk::remote::{Exchange, HttpRequest, SendRules};
 use sluicebox_sdk::{Column, Dialect, Packet, Planner, Result, Stream, Value, bail};
 
+use super::paging::Turn;
 use super::{Download, Fields};
 
 /// Where part of a request comes from.
@@ -24,6 +25,7 @@ pub struct Composer {
     connection: Option<String>,
     timeout_seconds: u32,
     per_minute: u32,
+    rules: SendRules<'static>,
     dialect: Dialect,
 }
 
@@ -56,6 +58,7 @@ impl Composer {
             connection: settings.connection.clone(),
             timeout_seconds: settings.timeout.unwrap_or(600),
             per_minute: settings.per_minute,
+            rules: SendRules { retries: settings.retries, repeats_unsafe: settings.repeat_unsafe, link: None },
             dialect: plan.context().dialect,
         })
     }
@@ -76,7 +79,7 @@ impl Composer {
         columns
     }
 
-    pub fn send(&self, columns: &[Option<Column>], row: usize) -> Result<Exchange> {
+    pub fn send(&self, columns: &[Option<Column>], row: usize, turn: &Turn) -> Result<Exchange> {
         let text = |part| value(part, columns, row).map(str::from_utf8).transpose();
         let Some(url) = text(&self.url)?.map(str::trim).filter(|url| !url.is_empty()) else { bail!("it has no URL") };
         let mut url = url.split('#').next().unwrap_or(url).to_owned();
@@ -86,6 +89,13 @@ impl Composer {
         let mut form = form_urlencoded::Serializer::new(String::new());
         for (name, part) in &self.query {
             form.append_pair(name, text(part)?.unwrap_or_default());
+        }
+        if let Turn::Parameter(name, value) = turn {
+            let mut own = form_urlencoded::parse(url.split_once('?').unwrap_or_default().1.as_bytes());
+            if own.any(|(own, _)| own == *name) || self.query.iter().any(|(own, _)| own == name) {
+                bail!("{name} is in the URL or the query already, and `paging` is to set it");
+            }
+            form.extend_pairs(value.as_ref().map(|value| (name, value)));
         }
         let (form, method) = (form.finish(), self.method.as_str());
         let mut body = self.body.as_ref().map(|part| value(part, columns, row).unwrap_or_default());
@@ -110,15 +120,10 @@ impl Composer {
         }
         let (connection, timeout_seconds, per_minute) =
             (self.connection.as_deref(), self.timeout_seconds, self.per_minute);
-        Exchange::send(HttpRequest {
-            method,
-            url: &url,
-            headers: &headers,
-            body,
-            connection,
-            timeout_seconds,
-            per_minute,
-        })
+        let request =
+            HttpRequest { method, url: &url, headers: &headers, body, connection, timeout_seconds, per_minute };
+        let link = if let Turn::Link(link) = turn { Some(link.as_str()) } else { None };
+        Exchange::send_with(request, SendRules { link, ..self.rules })
     }
 }
 

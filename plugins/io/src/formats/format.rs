@@ -9,6 +9,9 @@ use sluicebox_sdk::{Result, bail, error};
 
 use super::extension;
 
+/// The path of standard input, or of standard output.
+pub const PIPE: &str = "-";
+
 static ADDED: LazyLock<Vec<Added>> = LazyLock::new(added);
 
 /// A file format.
@@ -18,7 +21,7 @@ static ADDED: LazyLock<Vec<Added>> = LazyLock::new(added);
 pub enum Format {
     /// Delimited text: `.csv`, `.tsv`, `.tab`, `.psv` or `.txt`.
     Csv,
-    /// An Arrow IPC file: `.arrow`, `.feather` or `.ipc`. A stream, or `.arrows`, is only read.
+    /// An Arrow IPC file: `.arrow`, `.feather` or `.ipc`. `.arrows` and `-` are streams.
     Arrow,
     /// `.parquet`, `.parq` or `.pq`.
     Parquet,
@@ -100,7 +103,7 @@ impl Format {
 
     /// The format that was chosen, or else the one that the path's extension means.
     pub fn of(path: &str, chosen: Option<Self>) -> Result<Self> {
-        let own = extension(path);
+        let own = if path == PIPE { "csv".to_owned() } else { extension(path) };
         let implied =
             || Self::find(|format| format.extensions().contains(&&*own), |added| added.extensions.contains(&own));
         chosen.or_else(implied).ok_or_else(|| {

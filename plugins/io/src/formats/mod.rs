@@ -19,7 +19,7 @@ mod testing;
 mod xml;
 pub mod yxdb;
 
-pub use format::Format;
+pub use format::{Format, PIPE};
 use sluicebox_sdk::files::Compression;
 use sluicebox_sdk::{Dialect, Field};
 

@@ -195,7 +195,7 @@ fn add_content(folder: &str, found: &mut Vec<Entry>) -> Result {
 
 /// Whether a relative path is a lock, a marker or an unfinished copy, which programs leave beside the data. Any other
 /// name that starts with `_` may be someone's own.
-fn is_litter(path: &str) -> bool {
+pub fn is_litter(path: &str) -> bool {
     const NAMES: [&str; 9] = [
         "_SUCCESS",
         "_metadata",
@@ -209,7 +209,9 @@ fn is_litter(path: &str) -> bool {
     ];
     const STARTS: [&str; 6] = ["~$", "._", ".~lock.", ".DS_Store", "_started_", "_committed_"];
     const ENDS: [&str; 6] = [".crc", "$folder$", "._COPYING_", ".crdownload", ".filepart", ":Zone.Identifier"];
-    path.split('/').any(|name| {
+    // A partition's value may be any text.
+    let (folders, file) = path.rsplit_once('/').unwrap_or(("", path));
+    folders.split('/').filter(|folder| !folder.contains('=')).chain([file]).any(|name| {
         NAMES.contains(&name)
             || STARTS.iter().any(|start| name.starts_with(start))
             || ENDS.iter().any(|end| name.ends_with(end))

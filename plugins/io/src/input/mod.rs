@@ -13,6 +13,8 @@ mod stack;
 mod tables;
 mod zones;
 
+pub(crate) use found::is_litter;
+pub(crate) use partitions::NULL_PARTITION;
 use std::collections::BTreeMap;
 
 pub use layout::{DecimalMark, EmptyRows, Layout};
@@ -42,6 +44,7 @@ use crate::{database, is_default, provider};
 pub struct Input {
     /// A file, a folder or a zip archive; or a file in an archive, as in `all.zip/may.csv`. Any part may hold `*` and
     /// `?`, and `**` stands for any folders. Files are read in the order of their paths, and their fields line up by name.
+    /// `-` is standard input.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(extend("format" = "path"))]
     path: String,

@@ -9,7 +9,8 @@ use sluicebox_sdk::{
 use crate::formats::scan::Source;
 use crate::infer::Findings;
 
-const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+/// Stands for a null in a folder's name.
+pub const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 /// Starts the name of a key's field if the files have a field of that name too, until [`merge_twins`] makes them one.
 const TWIN: &str = "\u{1}folder ";
 
@@ -29,7 +30,7 @@ pub fn partitions(files: &[String]) -> Vec<Partition> {
                 found.push(Partition { key, values: vec![None; files.len()] });
                 found.len() - 1
             });
-            found[at].values[position] = (value != NULL).then(|| unescaped(value));
+            found[at].values[position] = (value != NULL_PARTITION).then(|| unescaped(value));
         }
     }
     found.retain(|partition| !partition.key.is_empty());

@@ -1,6 +1,6 @@
 //! The file, or the several files, that one Output tool's rows go to, whatever their format.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,7 @@ use sluicebox_sdk::{
 };
 
 use super::Output;
+use super::partitions::Partitioned;
 use crate::formats::split_path;
 use crate::is_default;
 
@@ -104,11 +105,17 @@ pub struct Destination {
     path: String,
     part: Option<NamePart>,
     max_rows: Option<u64>,
+    partitioned: Option<Partitioned>,
     dialect: Dialect,
 }
 
 impl Destination {
-    pub(super) fn new(plan: &mut Planner, output: &Output, mut rows: Stream) -> Result<Self> {
+    pub(super) fn new(
+        plan: &mut Planner,
+        output: &Output,
+        partitioned: Option<Partitioned>,
+        mut rows: Stream,
+    ) -> Result<Self> {
         if output.max_rows == Some(0) {
             bail!("`max_rows` must be at least 1");
         }
@@ -118,8 +125,19 @@ impl Destination {
             let sorted = plan.sort_groups(&rows, &[key]);
             rows = plan.keep(&sorted, written.chain([key]));
         }
-        let part = output.split.as_ref().map(|split| split.part);
-        Ok(Self { rows, path: output.path.clone(), part, max_rows: output.max_rows, dialect: plan.context().dialect })
+        let mut part = output.split.as_ref().map(|split| split.part);
+        if let Some(table) = &partitioned {
+            let placed = table.with_paths(plan, &rows)?;
+            (rows, part) = (plan.sort_groups(&placed, &[placed.fields().len() - 1]), Some(NamePart::Path));
+        }
+        Ok(Self {
+            rows,
+            path: output.path.clone(),
+            part,
+            max_rows: output.max_rows,
+            partitioned,
+            dialect: plan.context().dialect,
+        })
     }
 
     /// The fields that each file gets.
@@ -195,7 +213,7 @@ impl Destination {
                     Ok(())
                 })?;
             }
-            files.extend(cutter.path_if_empty().map(|path| (path, 0)));
+            files.extend(cutter.finish()?.map(|path| (path, 0)));
             Ok(files)
         })?;
         let (mut written, (paths, ends)) =
@@ -220,12 +238,13 @@ struct Cutter {
     value: Option<String>,
     /// The rows so far with that value.
     rows: u64,
-    used: HashSet<String>,
+    /// Each path so far, by its lower case.
+    used: HashMap<String, String>,
 }
 
 impl Cutter {
     fn new(destination: &Destination) -> Self {
-        Self { destination: destination.clone(), value: None, rows: 0, used: HashSet::new() }
+        Self { destination: destination.clone(), value: None, rows: 0, used: HashMap::new() }
     }
 
     /// Calls `run` with each run's rows, and with a path where the run starts a file.
@@ -252,7 +271,7 @@ impl Cutter {
                     path = NamePart::Suffix.apply(&path, &format!("_{}", self.rows / max_rows))?;
                 }
                 // Paths are matched in any letter case, as on Windows.
-                if !self.used.insert(path.to_lowercase()) {
+                if self.used.insert(path.to_lowercase(), path.clone()).is_some() {
                     bail!("two groups of rows would both be written to {path}");
                 }
                 new_path = Some(path);
@@ -264,9 +283,11 @@ impl Cutter {
         Ok(())
     }
 
-    /// The file that is written although there were no rows.
-    fn path_if_empty(&self) -> Option<String> {
-        (self.value.is_none() && self.destination.part.is_none()).then(|| self.destination.path.clone())
+    /// Gives the file that is written although there were no rows.
+    fn finish(&self) -> Result<Option<String>> {
+        let Destination { path, part, partitioned, .. } = &self.destination;
+        partitioned.as_ref().map_or(Ok(()), |table| table.check_leftovers(self.used.values()))?;
+        Ok((self.value.is_none() && part.is_none()).then(|| path.clone()))
     }
 }
 
@@ -289,7 +310,7 @@ impl<W: FileWriter, C: FnMut(&str) -> Result<W>> Worker for Dealer<W, C> {
     }
 
     fn finish(&mut self, _: &Sink) -> Result {
-        if let Some(path) = self.cutter.path_if_empty() {
+        if let Some(path) = self.cutter.finish()? {
             self.open = Some((self.create)(&path)?);
         }
         self.open.take().map_or(Ok(()), W::finish)?;

@@ -1,6 +1,7 @@
 //! Output Data: the choice of a format's writer, and the settings that formats share.
 
 mod destination;
+mod partitions;
 mod saved;
 
 pub use destination::{Destination, FileWriter, NamePart};
@@ -8,11 +9,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sluicebox_sdk::alteryx::Form;
 use sluicebox_sdk::files::{self, Reader};
-use sluicebox_sdk::{Anchor, Capability, Field, FieldType, Planner, Result, TableFormat, Tool};
+use sluicebox_sdk::{Anchor, Capability, Field, FieldType, Planner, Result, TableFormat, Tool, bail};
 
 use self::destination::Split;
+use self::partitions::Partitioned;
 use crate::code_page::CodePage;
-use crate::formats::{Format, avro, csv, excel, extension, json, yxdb};
+use crate::formats::{Format, PIPE, avro, csv, excel, extension, json, yxdb};
 use crate::{database, is_default};
 
 const TEXT: [Format; 4] = [Format::Csv, Format::Excel, Format::Json, Format::JsonLines];
@@ -26,7 +28,7 @@ const TEXT: [Format; 4] = [Format::Csv, Format::Excel, Format::Json, Format::Jso
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Output {
-    /// The file. A text file whose name ends in `.gz` or `.zst` is compressed.
+    /// The file, or `-` for standard output. A text file whose name ends in `.gz` or `.zst` is compressed.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(extend("format" = "path"))]
     path: String,
@@ -39,6 +41,13 @@ pub struct Output {
     /// Write a file for each value of a field.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     split: Option<Split>,
+    /// Make `path` a folder, with a `field=value` folder in it for each value of these fields. The files leave them out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(extend("format" = "field"))]
+    partition_by: Vec<String>,
+    /// With `partition_by`: let the partitions stay that this run has no rows for. Otherwise they are an error.
+    #[serde(default, skip_serializing_if = "is_default")]
+    keep_other_partitions: bool,
     /// Write nothing.
     #[serde(default, skip_serializing_if = "is_default")]
     disabled: bool,
@@ -110,10 +119,10 @@ impl Tool for Output {
                 let rows = plan.input("Input")?;
                 plan.write_files(&rows, format.name(), std::slice::from_ref(&self.path), &self)
             }
-            Format::Flat => sluicebox_sdk::bail!("flat files can be read, but not written"),
-            Format::Dbase => sluicebox_sdk::bail!("dBASE tables can be read, but not written"),
+            Format::Flat => bail!("flat files can be read, but not written"),
+            Format::Dbase => bail!("dBASE tables can be read, but not written"),
             Format::Shapefile => {
-                sluicebox_sdk::bail!("Shapefiles can be read, but not written; write GeoJSON or .yxdb")
+                bail!("Shapefiles can be read, but not written; write GeoJSON or .yxdb")
             }
         }?;
         self.check_path(plan, format);
@@ -136,6 +145,7 @@ impl Output {
         let checked = plan.remember(|| {
             let checked = match self.split.as_ref().map(|split| split.example(&self.path)) {
                 _ if self.database.is_connection() => Ok(()),
+                _ if let Some(table) = self.partitioned(format) => check(&table.example()),
                 // Each row may name its own.
                 Some(None) => Ok(()),
                 // The files' names are not known yet, but their folder is. Sheets all go in the file itself.
@@ -156,10 +166,17 @@ impl Output {
 
     fn check_settings(&self, format: Format) -> Result {
         format.check_options(&self.options)?;
-        match extension(&self.path).as_str() {
-            "zip" => sluicebox_sdk::bail!("zip archives can be read, but not written; end the path in .gz to compress"),
-            "arrows" => sluicebox_sdk::bail!("Arrow streams can be read, but not written; write an .arrow file"),
-            _ => {}
+        let is_partitioned = !self.partition_by.is_empty();
+        if extension(&self.path) == "zip" {
+            bail!("zip archives can be read, but not written; end the path in .gz to compress");
+        } else if self.path == PIPE && (is_partitioned || self.split.is_some() || self.max_rows.is_some()) {
+            bail!("standard output is one file, so it takes no `split`, `max_rows` or `partition_by`");
+        } else if is_partitioned && !partitions::FORMATS.contains(&format) {
+            bail!("`partition_by` is for Parquet, Arrow, CSV, JSON Lines and Avro, and not for {format}");
+        } else if is_partitioned && self.split.is_some() {
+            bail!("give `split` or `partition_by`, not both");
+        } else if self.keep_other_partitions && !is_partitioned {
+            bail!("`keep_other_partitions` goes with `partition_by`");
         }
         format.check_owns(&[Format::Database], &self.database)?;
         format.check_owns(&[Format::Database], &self.sql)?;
@@ -168,9 +185,14 @@ impl Output {
         format.check_owns(&[Format::Csv], &self.csv)?;
         format.check_owns(&[Format::Excel], &self.excel)?;
         if self.geometry.is_some() && format != Format::Geojson {
-            sluicebox_sdk::bail!("the setting `geometry` does not apply to {format} files");
+            bail!("the setting `geometry` does not apply to {format} files");
         }
         Ok(())
+    }
+
+    fn partitioned(&self, format: Format) -> Option<Partitioned> {
+        (!self.partition_by.is_empty())
+            .then(|| Partitioned::new(&self.path, format, &self.partition_by, self.keep_other_partitions))
     }
 
     /// The rows to write.
@@ -181,6 +203,6 @@ impl Output {
             let written = |field: &Field| if is_shape(field) { Field::text(&field.name) } else { field.clone() };
             rows = plan.select(&rows, rows.fields().iter().map(written).enumerate())?;
         }
-        Destination::new(plan, self, rows)
+        Destination::new(plan, self, self.partitioned(format), rows)
     }
 }

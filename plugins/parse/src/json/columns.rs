@@ -1,10 +1,10 @@
 //! JSON Parse's column for each key.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 use sluicebox_sdk::{Planner, Result, Stream};
 
 use super::parse::{faulty, plain};
@@ -47,33 +47,33 @@ struct Members {
 impl Reader for Members {
     fn read(&mut self, document: &str, cells: &mut impl Cells) -> Result {
         if !document.trim_ascii_start().starts_with('[') {
-            self.row(serde_json::from_str(document).map_err(faulty)?, cells);
-            return Ok(());
+            return self.row(serde_json::from_str(document).map_err(faulty)?, cells);
         }
         let objects: Vec<Option<Object>> = serde_json::from_str(document).map_err(faulty)?;
         if objects.is_empty() {
             cells.no_rows();
         }
-        objects.into_iter().for_each(|object| self.row(object, cells));
-        Ok(())
+        objects.into_iter().try_for_each(|object| self.row(object, cells))
     }
 }
 
 impl Members {
-    fn row(&mut self, object: Option<Object>, cells: &mut impl Cells) {
+    fn row(&mut self, object: Option<Object>, cells: &mut impl Cells) -> Result {
         let stem = self.key.len();
-        for [name, value] in object.unwrap_or_default().0 {
+        for (name, value) in object.unwrap_or_default().0 {
+            let (name, value) = (plain(name)?, plain(value)?);
             self.key.push_str(&name.unwrap_or_default());
             cells.cell(&self.key, value.as_deref());
             self.key.truncate(stem);
         }
         cells.end_row();
+        Ok(())
     }
 }
 
 /// An object's names and values, in order.
 #[derive(Default)]
-struct Object<'a>(Vec<[Option<Cow<'a, str>>; 2]>);
+pub struct Object<'a>(pub Vec<(&'a RawValue, &'a RawValue)>);
 
 impl<'a> Deserialize<'a> for Object<'a> {
     fn deserialize<D: Deserializer<'a>>(parser: D) -> Result<Self, D::Error> {
@@ -89,9 +89,10 @@ impl<'a> Visitor<'a> for Object<'a> {
     }
 
     fn visit_map<A: MapAccess<'a>>(mut self, mut object: A) -> Result<Self, A::Error> {
-        let plain = |value| plain(value).map_err(serde::de::Error::custom);
+        // A lone half of a surrogate pair is found now, so that a faulty document gives no cells.
+        let check = |value| plain(value).map(|_| value).map_err(serde::de::Error::custom);
         while let Some((name, value)) = object.next_entry()? {
-            self.0.push([plain(name)?, plain(value)?]);
+            self.0.push((check(name)?, check(value)?));
         }
         Ok(self)
     }

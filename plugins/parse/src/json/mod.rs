@@ -4,6 +4,7 @@ mod build;
 mod columns;
 mod document;
 mod parse;
+mod table;
 mod walk;
 
 pub use build::JsonBuild;

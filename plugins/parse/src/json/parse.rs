@@ -11,9 +11,10 @@ use sluicebox_sdk::convert::Problems;
 use sluicebox_sdk::{Dialect, Field, FieldType, Planner, Result, Shape, Stream, Tool, Value, bail, error};
 
 use super::columns::{ITEM, columns};
+use super::table::Records;
 use super::walk::{Leaf, Walker};
 use crate::fan_out::{FanOut, passing};
-use crate::spread::Documents;
+use crate::spread::{Documents, fill, take_census};
 
 /// Reads the JSON in a field. By default each value in it becomes a row, with its path in `JSON_Name` (`lines.0.sku`)
 /// and its text in `JSON_ValueString`.
@@ -37,6 +38,9 @@ pub struct JsonParse {
     /// there are no columns, and the tools that follow are switched off.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     keys: Vec<String>,
+    /// For `into: table`: where each document has its records, such as `data.orders`. By default it is all of it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    records: String,
     /// Keep the field that holds the JSON.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     keep_field: bool,
@@ -58,6 +62,9 @@ enum Layout {
     /// A row for each item of an array, in `field_flatten`, with its position from 1 in `field_idx`. What is nested
     /// deeper stays JSON.
     Rows,
+    /// A row for each record, and a field for each value in its objects, such as `customer.address.city`. A field is
+    /// Bool, Int64 or Double if all its values are, and otherwise text. Arrays inside a record stay JSON.
+    Table,
 }
 
 impl Tool for JsonParse {
@@ -71,6 +78,7 @@ impl Tool for JsonParse {
             field: form.required("JSON_Field", own.field),
             into: (!is_text).then_some(Layout::TypedValues),
             keys: Vec::new(),
+            records: String::new(),
             keep_field: form.flag("IncludeInOutput@value", own.keep_field),
             ignore_errors: false,
         })
@@ -83,6 +91,9 @@ impl Tool for JsonParse {
         if !self.keys.is_empty() && !matches!(self.into, Some(Layout::Columns)) {
             bail!("`keys` is for `into: columns`");
         }
+        if !self.records.is_empty() && !matches!(self.into, Some(Layout::Table)) {
+            bail!("`records` is for `into: table`");
+        }
         let output = match self.into.unwrap_or(Layout::TextValues) {
             Layout::TextValues => values(plan, &input, documents, false),
             Layout::TypedValues => values(plan, &input, documents, true),
@@ -91,6 +102,19 @@ impl Tool for JsonParse {
                 None => return Ok(()),
             },
             Layout::Rows => items(plan, &input, documents, &self.field),
+            Layout::Table => {
+                let records = Records { path: self.records };
+                let mut census = take_census(plan, &input, documents.column, records.clone())?;
+                if census.found.is_empty() && census.with_rows == 0 {
+                    let field = &self.field;
+                    plan.warn(format_args!(
+                        "{field} holds no records, so the tools that follow are switched off and write nothing"
+                    ));
+                    return Ok(());
+                }
+                census.drop_absent_objects();
+                fill(plan, &input, documents, &census.found, records)
+            }
         };
         plan.output("Output", &output);
         Ok(())

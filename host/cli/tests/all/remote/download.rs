@@ -10,46 +10,58 @@ use super::{SETTINGS, fails, rows, run, succeeds, tapped};
 use crate::support::Folder;
 
 /// A server whose answer depends on the path, and is otherwise the request's first line and body.
-struct Mock {
-    host: String,
+pub struct Mock {
+    pub host: String,
     requests: Arc<Mutex<Vec<String>>>,
 }
 
 impl Mock {
     fn start() -> Self {
+        Self::following(&[])
+    }
+
+    /// Its first answers are these, in turn: each a status with any headers, and a body.
+    pub fn following(script: &[(&str, &str)]) -> Self {
+        let script: Vec<_> = script.iter().map(|&(status, body)| (status.to_owned(), body.into())).collect();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let mock = Self { host: listener.local_addr().unwrap().to_string(), requests: Arc::default() };
         let requests = mock.requests.clone();
         std::thread::spawn(move || {
+            let mut script = script.into_iter();
             for stream in listener.incoming().flatten() {
-                let requests = requests.clone();
-                std::thread::spawn(move || answer(&stream, &requests));
+                let (requests, scripted) = (requests.clone(), script.next());
+                std::thread::spawn(move || answer(&stream, &requests, scripted));
             }
         });
         mock
     }
 
     /// The tool `links`, with a row for each path.
-    fn links(&self, paths: &[&str]) -> String {
+    pub fn links(&self, paths: &[&str]) -> String {
         let rows: Vec<String> = paths.iter().map(|path| format!("['http://{}{path}', 'a&b é']", self.host)).collect();
         format!("links: {{tool: text-input, fields: [link, note], rows: [{}]}}", rows.join(", "))
     }
 
-    /// The heads of the requests since the last call, in lower case.
-    fn heard(&self) -> String {
+    /// The requests since the last call, in lower case.
+    pub fn heard(&self) -> String {
         std::mem::take(&mut *self.requests.lock().unwrap()).concat().to_lowercase()
     }
 }
 
-fn answer(mut stream: &TcpStream, requests: &Mutex<Vec<String>>) -> io::Result<()> {
+fn answer(
+    mut stream: &TcpStream,
+    requests: &Mutex<Vec<String>>,
+    scripted: Option<(String, Vec<u8>)>,
+) -> io::Result<()> {
     let (mut reader, mut head) = (BufReader::new(stream), String::new());
     while reader.read_line(&mut head)? > 2 {}
     let length = head.lines().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
-    requests.lock().unwrap().push(head.clone());
+    requests.lock().unwrap().push(format!("{head}{}\n", String::from_utf8_lossy(&body)));
     let line = head.split(" HTTP/").next().unwrap_or_default();
     let (status, body) = match line.split_once(' ').unwrap_or_default().1 {
+        _ if let Some(scripted) = scripted => scripted,
         "/missing" => ("404 Not Found".to_owned(), b"gone".to_vec()),
         "/latin" => ("200 OK\r\nContent-Type: text/plain; charset=ISO-8859-1".to_owned(), b"caf\xe9".to_vec()),
         "/circle" => ("307 Temporary Redirect\r\nLocation: /circle".to_owned(), Vec::new()),

@@ -69,7 +69,14 @@ impl Planning<'_> {
         }
     }
 
-    fn watch_wire(&self, node: &Arc<Label>, wire: &Wire, anchor: &Arc<WatchedAnchor>, is_unread: bool, steps: &mut Steps) {
+    fn watch_wire(
+        &self,
+        node: &Arc<Label>,
+        wire: &Wire,
+        anchor: &Arc<WatchedAnchor>,
+        is_unread: bool,
+        steps: &mut Steps,
+    ) {
         let engine = self.frame.session.engine;
         let (input, sample_bytes) = (wire.stream(steps).input, engine.watch.sample_bytes());
         match wire.table() {

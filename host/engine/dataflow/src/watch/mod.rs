@@ -186,7 +186,10 @@ impl Watch {
     /// Has the report keep a row that a node's message names, if the row has yet to leave the node.
     pub(crate) fn name_row(&self, node: &Label, row: u64) {
         let found = self.nodes().iter().filter(|_| self.sample_bytes() > 0).find(|own| own.id == node.id);
-        found.filter(|own| own.passed.len() == 1).and_then(|own| own.passed.first()).inspect(|anchor| anchor.name_row(row));
+        found
+            .filter(|own| own.passed.len() == 1)
+            .and_then(|own| own.passed.first())
+            .inspect(|anchor| anchor.name_row(row));
     }
 
     /// The size of the rows that are kept for a report.

@@ -196,3 +196,20 @@ fn in_order_of(saved: &Value, new: Settings) -> Settings {
     placed.sort_by_key(|(place, _)| *place);
     placed.into_iter().map(|(_, entry)| entry).collect()
 }
+
+/// Any YAML document, with an entry set in one of the maps at its top. The rest of its text stays as it is.
+pub fn with_entry(text: &str, map: &str, key: &str, value: Value) -> Result<String> {
+    // The parser's own message quotes the text, which may hold a password.
+    let read = |text: &str| from_str::<Value>(text).ok().context("it is not YAML that can be changed here");
+    let is_blank = text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#'));
+    let text = if is_blank {
+        format!("{}\n{map}:\n  _: 0\n", text.trim_end()).trim_start().to_owned()
+    } else {
+        text.to_owned()
+    };
+    let old = read(&text)?;
+    ensure!(old.is_object() && (old[map].is_object() || old[map].is_null()), "`{map}` is not a map in it");
+    let mut new = if is_blank { json!({}) } else { old.clone() };
+    new[map][key] = value;
+    patch::apply(&text, &old, &new, &HashMap::new())
+}

@@ -26,7 +26,7 @@ use crate::checking::{WRITTEN_TWICE, check_replaceable, check_target};
 use crate::drafts::{Draft, Drafts};
 use crate::sharing::Sharing;
 use crate::versions::{Seen, identity};
-use crate::{Access, Error, Files, Grants, Result};
+use crate::{Access, Error, Files, Grants, Result, pipes};
 
 /// A database's transaction, which is to be committed together with the files.
 #[derive(Clone, Serialize, Deserialize)]
@@ -57,6 +57,8 @@ pub struct Unpublished {
 /// Outputs that are checked, and on the disk.
 pub struct Publication {
     outputs: Vec<Output>,
+    /// What is for standard output.
+    piped: Option<Arc<Draft>>,
 }
 
 struct Output {
@@ -73,9 +75,18 @@ pub const CHANGED: &str = "another program changed it after this run had read it
 impl Files {
     /// Does all that publishing can without changing anything. It may wait for other runs.
     pub fn prepare(&self) -> Result<Publication> {
-        let drafts = self.staging.take();
+        let mut drafts = self.staging.take();
+        let piped = drafts.extract_if(.., |(target, _)| pipes::is_output(target)).next().map(|(_, draft)| draft);
         self.take(&drafts.iter().map(|(target, _)| target.as_path()).collect::<Vec<_>>(), true)?;
-        Publication::new(&self.drafts, &self.seen, drafts, |target| !self.is_temporary(target))
+        Ok(Publication {
+            piped,
+            ..Publication::new(&self.drafts, &self.seen, drafts, |target| !self.is_temporary(target))?
+        })
+    }
+
+    /// Writes what is for standard output. That waits for its reader, so it is done while the run can still be stopped.
+    pub fn write_piped(&self, publication: &Publication) -> Result {
+        publication.piped.as_ref().map_or(Ok(()), |draft| self.pass_on(draft))
     }
 
     /// Puts the files in their places, has `commit` make each of the `commits`, and gives the files.
@@ -186,7 +197,7 @@ impl Publication {
             let sync = || if *is_durable { draft.file()?.sync_all() } else { Ok(()) };
             sync().map_err(|cause| Error::cannot("write", target, cause))
         })?;
-        Ok(Self { outputs })
+        Ok(Self { outputs, piped: None })
     }
 
     /// The number of files.

@@ -2,8 +2,9 @@
 
 use std::io::BufWriter;
 
-use arrow_ipc::writer::FileWriter;
-use arrow_schema::SchemaRef;
+use arrow_array::RecordBatch;
+use arrow_ipc::writer::{FileWriter, StreamWriter};
+use arrow_schema::{ArrowError, SchemaRef};
 use parking_lot::Mutex;
 use sluicebox_contract::{Field, TableFormat};
 use sluicebox_packets::{Charge, Packet, Pool};
@@ -26,8 +27,39 @@ pub struct TableWriter {
 }
 
 enum Encoder {
-    Arrow(Box<Mutex<FileWriter<BufWriter<OutputStream>>>>),
+    Arrow(Box<Mutex<ArrowWriter>>),
     Parquet(Box<ParquetWriter>),
+}
+
+enum ArrowWriter {
+    File(FileWriter<BufWriter<OutputStream>>),
+    /// For a reader that cannot start at the footer.
+    Stream(StreamWriter<BufWriter<OutputStream>>),
+}
+
+impl ArrowWriter {
+    fn new(output: &Writer, schema: &SchemaRef) -> Result<Self, ArrowError> {
+        let to = BufWriter::with_capacity(64 << 10, output.stream_from(0));
+        if output.is_piped() || output.path().extension().is_some_and(|own| own.eq_ignore_ascii_case("arrows")) {
+            StreamWriter::try_new(to, schema).map(Self::Stream)
+        } else {
+            FileWriter::try_new(to, schema).map(Self::File)
+        }
+    }
+
+    fn write(&mut self, batch: &RecordBatch) -> Result<(), ArrowError> {
+        match self {
+            Self::File(file) => file.write(batch),
+            Self::Stream(stream) => stream.write(batch),
+        }
+    }
+
+    fn finish(&mut self) -> Result<(), ArrowError> {
+        match self {
+            Self::File(file) => file.finish(),
+            Self::Stream(stream) => stream.finish().and_then(|()| stream.flush()),
+        }
+    }
 }
 
 /// Some rows, ready to be added to the file: a row group, or else packets.
@@ -47,10 +79,7 @@ impl TableWriter {
         let schema = export::schema(fields);
         let start = || -> Result<Encoder, Failure> {
             Ok(match format {
-                TableFormat::Arrow => {
-                    let file = BufWriter::with_capacity(64 << 10, output.stream_from(0));
-                    Encoder::Arrow(Box::new(FileWriter::try_new(file, &schema)?.into()))
-                }
+                TableFormat::Arrow => Encoder::Arrow(Box::new(ArrowWriter::new(&output, &schema)?.into())),
                 TableFormat::Parquet => {
                     Encoder::Parquet(ParquetWriter::new(pool, output.clone(), schema.clone())?.into())
                 }

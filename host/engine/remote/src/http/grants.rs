@@ -38,13 +38,22 @@ impl TryFrom<String> for HostGrant {
 
 impl HostGrant {
     /// Exactly a URL's host and port. The URL must be `http` or `https`.
-    pub(super) fn of(url: &Url) -> Result<Self> {
+    pub(crate) fn of(url: &Url) -> Result<Self> {
         ensure!(matches!(url.scheme(), "http" | "https"), "only http and https are supported, not {}", url.scheme());
         let host = url.host().ok_or_else(|| anyhow::anyhow!("the URL has no host"))?.to_owned();
         Ok(Self { host, port: url.port_or_known_default() })
     }
 
-    fn covers(&self, wanted: &Self) -> bool {
+    /// Whether it is this machine, which no proxy could reach.
+    pub(super) fn is_loopback(&self) -> bool {
+        match &self.host {
+            Host::Domain(name) => name == "localhost",
+            Host::Ipv4(ip) => ip.is_loopback(),
+            Host::Ipv6(ip) => ip.is_loopback(),
+        }
+    }
+
+    pub(super) fn covers(&self, wanted: &Self) -> bool {
         self.host == wanted.host && (self.port.is_none() || self.port == wanted.port)
     }
 }

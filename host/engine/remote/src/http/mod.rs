@@ -1,10 +1,12 @@
 //! HTTP requests to granted hosts.
 //!
-//! A host is checked by name at every redirect, and by address at every connection. No proxy is used.
+//! A host is checked by name at every redirect, and by address at every connection, unless the user's proxy makes that.
 
 mod decode;
 mod exchange;
 mod grants;
+mod oauth;
+mod retry;
 mod transport;
 
 use std::collections::HashMap;
@@ -16,15 +18,17 @@ use base64::Engine;
 use bytes::Bytes;
 pub use exchange::Exchange;
 pub use grants::HostGrant;
+use oauth::Tokens;
 use parking_lot::Mutex;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Method, Response};
+use reqwest::{Method, RequestBuilder, Response};
+pub use retry::Retries;
 use sluicebox_packets::Pool;
 use transport::Transport;
 use url::Url;
 
 use crate::HttpRequest;
-use crate::settings::{Site, password};
+use crate::settings::{Settings, Site, password};
 use crate::waiting::Waiter;
 
 const MOST_REDIRECTS: usize = 20;
@@ -41,16 +45,18 @@ pub(crate) struct Client {
     grants: Arc<[HostGrant]>,
     /// A named connection's URL, and the headers that go only there.
     site: Option<(Url, HeaderMap)>,
+    tokens: Option<Tokens>,
 }
 
 impl Clients {
-    pub fn get(&self, grants: &[HostGrant], site: Option<(&str, &Site)>) -> Result<Arc<Client>> {
+    pub fn get(&self, settings: &Settings, site: Option<(&str, &Site)>) -> Result<Arc<Client>> {
         let (name, site) = site.map(|(name, site)| (name.to_owned(), site)).unzip();
         let mut clients = self.0.lock();
         if !clients.contains_key(&name) {
-            let client = Client::new(grants, site);
-            let client =
-                client.with_context(|| format!("the connection \"{}\"", name.as_deref().unwrap_or_default()))?;
+            let client = match &name {
+                Some(name) => Client::new(settings, site).with_context(|| format!("the connection \"{name}\""))?,
+                None => Client::new(settings, site)?,
+            };
             clients.insert(name.clone(), Arc::new(client));
         }
         Ok(clients[&name].clone())
@@ -58,15 +64,32 @@ impl Clients {
 }
 
 impl Client {
-    fn new(grants: &[HostGrant], site: Option<&Site>) -> Result<Self> {
-        let site = site.map(credentials).transpose()?;
+    fn new(Settings { allow_net, proxy, .. }: &Settings, named: Option<&Site>) -> Result<Self> {
+        let (site, mut tokens) = (named.map(credentials).transpose()?, None);
+        if let (Some(Site { oauth2: Some(oauth2), user, password: given, password_env, .. }), Some((url, _))) =
+            (named, &site)
+        {
+            let client = user.as_deref().context("with `oauth2` it needs `user`, the client's id")?;
+            let secret = password(given.as_deref(), password_env.as_deref())?;
+            tokens = Some(Tokens::new(oauth2, url, (client, &secret), allow_net, proxy.as_ref())?);
+        }
         let own = site.as_ref().map(|(url, _)| HostGrant::of(url)).transpose()?;
-        let grants: Arc<[HostGrant]> = grants.iter().cloned().chain(own).collect();
-        Ok(Self { transport: Transport::new(grants.clone())?, grants, site })
+        let grants: Arc<[HostGrant]> = allow_net.iter().cloned().chain(own).collect();
+        Ok(Self { transport: Transport::new(grants.clone(), proxy.as_ref())?, grants, site, tokens })
     }
 
     pub fn send(self: Arc<Self>, pool: &Pool, waiter: Arc<Waiter>, request: HttpRequest) -> Result<Exchange> {
-        let url = self.url(request.url.trim())?;
+        let mut url = self.url(request.url.trim())?;
+        if let Some(link) = &request.link {
+            let origin = url.origin();
+            url = url.join(link).context("the link to the next page is not a URL")?;
+            // The request's headers may hold a key.
+            ensure!(
+                url.origin() == origin,
+                "the link to the next page leads away from {}",
+                origin.ascii_serialization()
+            );
+        }
         grants::check_name(&self.grants, &url)?;
         let method =
             request.method.parse::<Method>().ok().filter(|method| method != Method::CONNECT && method != Method::TRACE);
@@ -77,6 +100,7 @@ impl Client {
             body: request.body.map(Bytes::from),
             deadline: Instant::now() + Duration::from_secs(seconds.min(LONGEST_EXCHANGE).into()),
             url,
+            retries: request.retries,
         };
         let charge = pool.charge(EXCHANGE_BYTES + attempt.body.as_ref().map_or(0, Bytes::len))?;
         Exchange::start(HostGrant::of(&attempt.url)?, charge, waiter, self.follow(attempt))
@@ -95,7 +119,7 @@ impl Client {
 
     async fn follow(self: Arc<Self>, mut attempt: Attempt) -> Result<Response> {
         for _ in 0..=MOST_REDIRECTS {
-            let response = self.request(&attempt).await?;
+            let response = self.persist(&mut attempt).await?;
             let status = response.status().as_u16();
             let location = response.headers().get(header::LOCATION).filter(|_| matches!(status, 301..=303 | 307 | 308));
             let Some(location) = location else { return Ok(response) };
@@ -107,11 +131,41 @@ impl Client {
         bail!("it redirects more than {MOST_REDIRECTS} times")
     }
 
-    async fn request(&self, attempt: &Attempt) -> Result<Response> {
-        let mut headers = attempt.headers.clone();
-        if let Some((_, secret)) = self.site.as_ref().filter(|(base, _)| base.origin() == attempt.url.origin()) {
-            headers.extend(secret.clone());
+    /// Sends a request until its answer is final, or there is no time to wait for another try.
+    async fn persist(&self, attempt: &mut Attempt) -> Result<Response> {
+        let site = self.site.as_ref().filter(|(base, _)| base.origin() == attempt.url.origin());
+        let (tokens, mut has_renewed) = (self.tokens.as_ref().filter(|_| site.is_some()), false);
+        loop {
+            let mut secret = site.map(|(_, secret)| secret.clone()).unwrap_or_default();
+            if let Some(tokens) = tokens {
+                secret.insert(header::AUTHORIZATION, tokens.bearer(attempt.deadline).await?);
+            }
+            let outcome = self.request(attempt, secret.clone())?.send().await;
+            if let Some(tokens) = tokens.filter(|_| outcome.as_ref().is_ok_and(|response| response.status() == 401)) {
+                tokens.forget(&secret[header::AUTHORIZATION]).await;
+                if !std::mem::replace(&mut has_renewed, true) && attempt.retries.may_repeat(&attempt.method) {
+                    continue;
+                }
+            }
+            let pause = match &outcome {
+                Ok(response) => {
+                    attempt.retries.after_answer(&attempt.method, response.status().as_u16(), response.headers())
+                }
+                Err(error) => attempt.retries.after_failure(&attempt.method, error),
+            };
+            match pause.filter(|pause| *pause < attempt.deadline.saturating_duration_since(Instant::now())) {
+                Some(pause) => {
+                    drop(outcome);
+                    tokio::time::sleep(pause).await;
+                }
+                None => return outcome.map_err(exchange::plain),
+            }
         }
+    }
+
+    fn request(&self, attempt: &Attempt, secret: HeaderMap) -> Result<RequestBuilder> {
+        let mut headers = attempt.headers.clone();
+        headers.extend(secret);
         let body = attempt.body.clone().unwrap_or_default();
         // Many servers refuse these without a length, which the client leaves out when it is zero.
         if [Method::POST, Method::PUT, Method::PATCH].contains(&attempt.method) {
@@ -119,7 +173,7 @@ impl Client {
         }
         let request = self.transport.client(&attempt.url)?.request(attempt.method.clone(), attempt.url.clone());
         let time_left = attempt.deadline.saturating_duration_since(Instant::now());
-        request.headers(headers).body(body).timeout(time_left).send().await.map_err(exchange::plain)
+        Ok(request.headers(headers).body(body).timeout(time_left))
     }
 }
 
@@ -130,6 +184,7 @@ struct Attempt {
     headers: HeaderMap,
     body: Option<Bytes>,
     deadline: Instant,
+    retries: Retries,
 }
 
 impl Attempt {
@@ -177,7 +232,7 @@ fn own_headers(given: &[(String, String)], url: &Url) -> Result<HeaderMap> {
 fn credentials(site: &Site) -> Result<(Url, HeaderMap)> {
     let mut headers: HeaderMap =
         site.headers.iter().map(|(name, value)| checked_header(name, value)).collect::<Result<_>>()?;
-    if let Some(user) = &site.user {
+    if let Some(user) = site.user.as_ref().filter(|_| site.oauth2.is_none()) {
         let login = format!("{user}:{}", password(site.password.as_deref(), site.password_env.as_deref())?);
         let basic = format!("Basic {}", base64::engine::general_purpose::STANDARD.encode(login));
         headers.insert(header::AUTHORIZATION, basic.parse()?);

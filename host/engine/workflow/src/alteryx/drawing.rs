@@ -2,7 +2,7 @@
 
 use roxmltree::Node;
 
-use super::meaning::{plugin};
+use super::meaning::plugin;
 use super::xml::{element, is_true, text, value};
 use crate::drawing::{Colour, Comment, Figure, Kind, TOOL_SIZE};
 

@@ -25,20 +25,20 @@ struct Place {
 
 /// The top left corner of each node.
 pub fn arrange(graph: &Graph) -> Vec<[f64; 2]> {
-        let place = |column| Place { column, height: TOOL_HEIGHT, ..Place::default() };
-        let mut places: Vec<Place> = columns(graph).into_iter().map(place).collect();
-        for connection in &graph.connections {
-            let (from, to, first) = (connection.from.node, connection.to.node, places.len());
-            let between = (places[from].column + 1..places[to].column).take_while(|_| first < MOST_PLACES);
-            places.extend(between.map(|column| Place { column, height: WIRE_HEIGHT, ..Place::default() }));
-            let route: Vec<usize> = [from].into_iter().chain(first..places.len()).chain([to]).collect();
-            for pair in route.windows(2) {
-                let nudge = places[pair[1]].neighbours[0].len() as f64;
-                places[pair[0]].neighbours[1].push((pair[1], nudge));
-                places[pair[1]].neighbours[0].push((pair[0], 0.0));
-            }
+    let place = |column| Place { column, height: TOOL_HEIGHT, ..Place::default() };
+    let mut places: Vec<Place> = columns(graph).into_iter().map(place).collect();
+    for connection in &graph.connections {
+        let (from, to, first) = (connection.from.node, connection.to.node, places.len());
+        let between = (places[from].column + 1..places[to].column).take_while(|_| first < MOST_PLACES);
+        places.extend(between.map(|column| Place { column, height: WIRE_HEIGHT, ..Place::default() }));
+        let route: Vec<usize> = [from].into_iter().chain(first..places.len()).chain([to]).collect();
+        for pair in route.windows(2) {
+            let nudge = places[pair[1]].neighbours[0].len() as f64;
+            places[pair[0]].neighbours[1].push((pair[1], nudge));
+            places[pair[1]].neighbours[0].push((pair[0], 0.0));
         }
-        settle(&mut places);
+    }
+    settle(&mut places);
     let corner = |place: &Place| [place.column as f64 * COLUMN, place.y - TOOL_SIZE / 2.0];
     places[..graph.nodes.len()].iter().map(corner).collect()
 }

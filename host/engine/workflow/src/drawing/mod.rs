@@ -74,4 +74,3 @@ impl Colour {
         &self.0
     }
 }
-

@@ -146,8 +146,9 @@ impl Runs {
         for message in state.messages() {
             let count = said.entry(message.node.as_deref()).or_default();
             *count += 1;
-            messages
-                .extend((*count <= MESSAGES_EACH || message.severity == Severity::Error).then(|| self.with_grant(message)));
+            messages.extend(
+                (*count <= MESSAGES_EACH || message.severity == Severity::Error).then(|| self.with_grant(message)),
+            );
         }
         json!({
             "version": state.version,

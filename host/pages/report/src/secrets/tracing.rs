@@ -48,7 +48,8 @@ struct Hider<'a> {
 
 pub fn trace(nodes: &[WatchedNode]) -> Found {
     let sources = |node: usize| nodes[node].feeders.iter().copied();
-    let (mut found, mut sent, mut readers) = (Found::default(), vec![Sent::default(); nodes.len()], vec![0; nodes.len()]);
+    let (mut found, mut sent, mut readers) =
+        (Found::default(), vec![Sent::default(); nodes.len()], vec![0; nodes.len()]);
     (0..nodes.len()).flat_map(sources).for_each(|source| readers[source] += 1);
     let mut ready: Vec<usize> = (0..nodes.len()).filter(|&node| readers[node] == 0).collect();
     while let Some(node) = ready.pop() {
@@ -109,7 +110,7 @@ impl Hider<'_> {
         match value {
             _ if has_format(schemas, "field") && self.sends => {
                 let mut names = HashSet::new();
-                for_each_text(value, &mut |name| drop(names.insert(name.to_lowercase())));
+                for_each_text(value, &mut |name| names.extend([name.to_lowercase()]));
                 // A map lists those that are not sent.
                 if value.is_object() {
                     self.sent.is_any |= self.incoming.is_empty();

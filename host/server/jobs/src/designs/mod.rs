@@ -88,7 +88,10 @@ impl Cluster {
         let taken = |_| Error::Conflict(format!("your files in \"{name}\" are in the way; delete them first"));
         fs::rename(copy, designs.folder.join(&name)).map_err(taken)?;
         let path = format!("{name}/{main}");
-        designs.link(&path, Link { workflow: workflow.id.clone(), version: version.id.clone(), package: is_package.then_some(name) })?;
+        designs.link(
+            &path,
+            Link { workflow: workflow.id.clone(), version: version.id.clone(), package: is_package.then_some(name) },
+        )?;
         Ok(path)
     }
 }

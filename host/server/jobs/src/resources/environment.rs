@@ -37,6 +37,7 @@ impl Cluster {
         let (mut environment, folder) = (Environment::default(), workspace.settings());
         let (own_hosts, mut own_connections) =
             (std::mem::take(&mut local.settings.allow_net), std::mem::take(&mut local.settings.connections));
+        environment.variables.extend(local.settings.proxy.as_ref().and_then(|proxy| proxy.password_env.clone()));
         fs::create_dir_all(&folder)?;
         for resource in usable {
             let name = &resource.name;

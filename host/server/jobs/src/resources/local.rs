@@ -18,6 +18,8 @@ use crate::{Cluster, Error, Result, Rules};
 pub(super) struct Settings {
     pub allow_net: Vec<String>,
     pub run: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proxy: Option<Service>,
     pub connections: BTreeMap<String, Connection>,
     #[serde(flatten)]
     rest: Map<String, Value>,

@@ -60,7 +60,8 @@ impl Caller {
             None => (flow.clone(), name(&flow), None),
         };
         let upload = Upload { path: file, file_name, ..Upload::default() };
-        let request = serde_json::from_value(json!({ "comments": comments, "entry": entry })).map_err(Problem::internal)?;
+        let request =
+            serde_json::from_value(json!({ "comments": comments, "entry": entry })).map_err(Problem::internal)?;
         let earlier = match link {
             Some(link) if self.cluster.workflow(&link.workflow).await.is_ok() => {
                 let earlier = self.managed_workflow(&link.workflow).await?;
@@ -80,7 +81,8 @@ impl Caller {
             Some(earlier) => self.add_version(earlier, upload, request).await?,
             None => self.add_workflow(upload, request).await?,
         };
-        designs.link(path, Link { workflow: workflow.id.clone(), version: workflow.published_version.clone(), package })?;
+        designs
+            .link(path, Link { workflow: workflow.id.clone(), version: workflow.published_version.clone(), package })?;
         Ok((workflow, files.into_iter().collect()))
     }
 }

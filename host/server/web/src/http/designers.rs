@@ -64,7 +64,11 @@ impl Designers {
                 }));
             }
             let now = Instant::now();
-            let place = places.entry(user.id.clone()).or_insert_with(|| Place { asked: now, worked: now, process: Arc::default() });
+            let place = places.entry(user.id.clone()).or_insert_with(|| Place {
+                asked: now,
+                worked: now,
+                process: Arc::default(),
+            });
             place.asked = now;
             place.process.clone()
         };
@@ -89,7 +93,8 @@ impl Designers {
         loop {
             tokio::time::sleep(IDLE / 8).await;
             self.places.lock().retain(|_, place| place.asked.elapsed() < IDLE);
-            let running = |(user, place): (&String, &Place)| Some((user.clone(), place.process.try_lock().ok()?.clone()?));
+            let running =
+                |(user, place): (&String, &Place)| Some((user.clone(), place.process.try_lock().ok()?.clone()?));
             let running: Vec<_> = self.places.lock().iter().filter_map(running).collect();
             for (id, process) in running {
                 let may_go_on = accounts.user(&id).await.is_ok_and(|user| user.is_active && user.may_publish());

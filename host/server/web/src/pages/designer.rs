@@ -37,9 +37,11 @@ pub async fn page(State(app): State<App>, Visitor(caller): Visitor, Path(part): 
         return Err(Problem::missing("page"));
     }
     let process = process(&app, &caller).await?;
-    let reply = app.designers.client.get(address(&process, part.trim_start_matches("canvas"))).send().await.map_err(lost)?;
+    let reply =
+        app.designers.client.get(address(&process, part.trim_start_matches("canvas"))).send().await.map_err(lost)?;
     let kept = [header::CONTENT_TYPE, header::CONTENT_SECURITY_POLICY].into_iter();
-    let headers: HeaderMap = kept.filter_map(|name| reply.headers().get(&name).cloned().map(|own| (name, own))).collect();
+    let headers: HeaderMap =
+        kept.filter_map(|name| reply.headers().get(&name).cloned().map(|own| (name, own))).collect();
     Ok((headers, reply.bytes().await.map_err(lost)?).into_response())
 }
 
@@ -119,7 +121,8 @@ async fn upload(app: &App, caller: &Caller, Named { path, name, .. }: &Named, re
     let query = form_urlencoded::Serializer::new(String::new()).extend_pairs([("path", path), ("name", name)]).finish();
     let (process, body) = (process(app, caller).await?, request.into_body().into_data_stream());
     let sent = app.designers.client.post(format!("{}&{query}", address(&process, "upload")));
-    let reply = sent.body(reqwest::Body::wrap_stream(body.map_err(std::io::Error::other))).send().await.map_err(lost)?;
+    let reply =
+        sent.body(reqwest::Body::wrap_stream(body.map_err(std::io::Error::other))).send().await.map_err(lost)?;
     let mut reply: Value = reply.json().await.map_err(lost)?;
     tidy(&mut reply, &process);
     Ok(Json(reply).into_response())

@@ -77,7 +77,10 @@ impl Submit {
             Some(id) => id.to_owned(),
             None => {
                 let (id, files) = publishing::publish(&client, &self.flow, &self.with, "").await?;
-                files.iter().filter(|_| files.len() > 1).for_each(|file| say(format_args!("packed {}", file.display())));
+                files
+                    .iter()
+                    .filter(|_| files.len() > 1)
+                    .for_each(|file| say(format_args!("packed {}", file.display())));
                 id
             }
         };

@@ -64,7 +64,9 @@ pub async fn publish(client: &Client<'_>, flow: &Path, with: &[PathBuf], note: &
     let id = match earlier.into_iter().next() {
         None => client.send(upload("/v3/workflows")).await?,
         Some(same) if same.versions.iter().any(|published| published.comments.ends_with(&stamp)) => same.id,
-        Some(WorkflowView { id, .. }) => client.send::<Value>(upload(&format!("/v3/workflows/{id}/versions"))).await.map(|_| id)?,
+        Some(WorkflowView { id, .. }) => {
+            client.send::<Value>(upload(&format!("/v3/workflows/{id}/versions"))).await.map(|_| id)?
+        }
     };
     Ok((id, contents.files.into_iter().collect()))
 }
