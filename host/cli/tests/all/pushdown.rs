@@ -71,9 +71,12 @@ fn rows_that_are_left_out_are_still_counted() {
     write_numbers(&folder, "all.parquet");
     let tools = "late: {tool: filter, from: rows, expression: '[n] > 3000'}, last: {tool: filter, from: late, expression: '[n] > 3990'}";
     let outcome = run(&folder, tools, &["--summary"]);
-    let count = |id: &str| outcome.messages.lines().find(|line| line.contains(id))?.split_whitespace().next();
+    // A tool with several outputs has a line for each below its own.
+    let count = |(id, below): (&str, usize)| {
+        outcome.messages.lines().skip_while(|line| !line.contains(id)).nth(below)?.split_whitespace().next()
+    };
     assert_eq!(
-        ["rows (input)", "late (filter)", "last (filter)"].map(count),
+        [("rows (input)", 0), ("late (filter)", 1), ("last (filter)", 1)].map(count),
         [Some("4,000"), Some("1,000"), Some("10")]
     );
 }

@@ -169,7 +169,8 @@ impl Hider<'_> {
             return;
         }
         let bracketed = text.split('[').skip(1).filter_map(|rest| rest.split(']').next()?.rsplit(':').next());
-        let bare = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        let code = without_constants(text);
+        let bare = code.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
         self.sent.names.extend(bracketed.chain(bare).filter(|name| !name.is_empty()).map(str::to_lowercase));
         if text.contains(['"', '\'']) {
             // A constant may be JSON, whose own texts are in the other kind of quotes.
@@ -216,6 +217,22 @@ impl Hider<'_> {
         let words = text.split(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter));
         words.filter(|word| word.contains(|letter: char| letter.is_ascii_digit())).for_each(|word| self.seek(word));
     }
+}
+
+/// A formula whose words in quotes name no fields. If its quotes may not be what they seem, it is left whole.
+fn without_constants(formula: &str) -> String {
+    let (mut code, mut closer) = (String::new(), None);
+    for letter in formula.chars() {
+        match (closer, letter) {
+            (None, '"' | '\'') => closer = Some(letter),
+            (None, '[') => closer = Some(']'),
+            (Some(wanted), _) if wanted == letter => closer = None,
+            _ => {}
+        }
+        code.push(if closer.is_none() { letter } else { ' ' });
+    }
+    let has_comment = code.contains("//") || code.contains("/*");
+    if closer.is_some() || has_comment { formula.to_owned() } else { code }
 }
 
 pub fn for_each_text(value: &mut Value, change: &mut impl FnMut(&mut String)) {
