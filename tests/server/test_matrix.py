@@ -82,6 +82,7 @@ class World:
 
     def status(self, client, method, route):
         ids = self.ids | ({"resourceId": self.plugin["id"]} if route.endswith("/approve") else {})
+        ids["part"] = "canvas" if method == "GET" else "files"
         path = route.format_map(ids | {"id": ids.get(SECTIONS.get(route.split("/")[1]))})
         name = uuid.uuid4().hex
         body = ids | DAILY | {"iteration": DAILY, "name": name, "email": name, "kind": "mount", "path": str(WORKFLOWS)}
@@ -109,7 +110,7 @@ class World:
 
 
 def test_each_user_gets_what_the_table_says(start_server):
-    server, plugin = start_server(), frozen_plugin()
+    server, plugin = start_server("", "--designers", str(len(USERS))), frozen_plugin()
     users = {name: server.add(role) for name, role in USERS.items()}
     uploaded = users["curator"].upload("/v3/plugins", "doubler.wasm", plugin).json() | {"code": plugin}
     sessions, stranger = {name: user.session() for name, user in users.items()}, Client(server.address)

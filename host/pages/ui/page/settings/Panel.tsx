@@ -4,7 +4,7 @@ import { useMemo } from "react";
 import type { FocusEvent, ReactElement } from "react";
 
 import { useFields } from "../answers";
-import type { Item, Json, Question, Schema, View } from "../api";
+import type { Item, Question, Schema, View } from "../api";
 import { enter } from "../canvas/Canvas";
 import { addBox, remove, rename } from "../canvas/edits";
 import { Icon } from "../canvas/families";
@@ -13,7 +13,7 @@ import { Grants } from "../results/Messages";
 import { change, isAbout, useDesigner, useOnlySelected } from "../store";
 import { titled } from "../words";
 import { Control, Folded, Prose } from "./Control";
-import { entriesOf, formOf, isEntries } from "./forms";
+import { entriesOf, formOf } from "./forms";
 import { isFinishing } from "./Scalar";
 import { ScopeContext } from "./scope";
 import { Wiring } from "./Wiring";
