@@ -84,7 +84,7 @@ async fn a_job_gets_its_grants_and_nothing_of_its_environment(site: Site) {
         site.cluster.set_grant(&resource, EVERYONE, EVERYONE, true).await.unwrap();
     }
     let seen = outputs(&site.cluster, &site.run(&request).await).await;
-    let grants = "--allow-net=api.example --allow-read /mnt/in --allow-write /mnt/out --map-read Z:=/mnt/z --memory=104857600 --threads=2";
+    let grants = "--allow-net=api.example --allow-read /mnt/in --allow-write /mnt/out --map-read Z:=/mnt/z --json --memory=104857600 --threads=2";
     assert!(seen[0].contains(grants) && seen[0].contains("--low-priority") && seen[2].contains("sales"), "{seen:?}");
     assert_eq!(seen[1], "names: CARGO_PKG_NAME HOME TMPDIR XDG_CACHE_HOME XDG_CONFIG_HOME");
 }
