@@ -113,8 +113,13 @@ def test_only_its_own_page_is_answered(designer, headers):
 def test_files_outside_the_folder_are_refused(designer, tmp_path_factory):
     own, outside = designer(FILES), tmp_path_factory.mktemp("outside") / "flow.yaml"
     outside.write_text(FLOW)
-    for path, action in [(str(outside), "open"), ("../new.yaml", "create"), ("", {"list": ".."})]:
-        with pytest.raises(Refused, match="outside"):
+    for path, action, why in [
+        (str(outside), "open", "is not in"),
+        (str(outside.with_name("new.yaml")), "create", "is not in"),
+        ("../new.yaml", "create", "cannot start with a dot"),
+        ("", {"list": ".."}, "not a folder that workflows may read"),
+    ]:
+        with pytest.raises(Refused, match=why):
             own.ask(path, action)
     with pytest.raises(Refused, match="no longer asks"):
         own.ask("flow.yaml", {"grant": {"to": "read", "what": str(outside.parent)}})
